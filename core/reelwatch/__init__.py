@@ -1,0 +1,35 @@
+"""Find copies of known videos in streams. The library is synchronous and knows nothing of Kafka."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from reelwatch.alert import Alert, Edits, Match
+from reelwatch.errors import CatalogError, ReelwatchError, VideoError
+from reelwatch.reference import Reference
+from reelwatch.video.segment import Segment
+
+if TYPE_CHECKING:
+    from reelwatch.catalog import Catalog
+    from reelwatch.monitor import Monitor
+
+__all__ = [
+    "Alert",
+    "Catalog",
+    "CatalogError",
+    "Edits",
+    "Match",
+    "Monitor",
+    "ReelwatchError",
+    "Reference",
+    "Segment",
+    "VideoError",
+]
+
+_HEAVY = {"Catalog": "reelwatch.catalog", "Monitor": "reelwatch.monitor"}
+
+
+def __getattr__(name: str) -> object:
+    """Import numba, OpenCV and PyAV on first use, so that commands which need none of them start quickly."""
+    if name not in _HEAVY:
+        raise AttributeError(f"module 'reelwatch' has no attribute {name!r}")
+    return getattr(import_module(_HEAVY[name]), name)

@@ -1,0 +1,63 @@
+"""What a monitor reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+AlertKind = Literal["started", "updated", "ended"]
+EndReason = Literal["copy_ended", "reference_ended", "reference_removed", "stream_ended", "stream_interrupted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Edits:
+    """What was done to the copy. Boxes are (x, y, width, height) as shares of a picture."""
+
+    mirrored: bool
+    speed: float
+    """Seconds of the reference per second on air."""
+    rotation: float
+    """Degrees clockwise."""
+    perspective: bool
+    """The picture is seen at a slant, as when a screen is filmed."""
+    region: tuple[float, float, float, float]
+    """Where the copy lies in the stream's picture."""
+    crop: tuple[float, float, float, float]
+    """The part of the reference's picture that is on air."""
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """One airing of a reference, as far as it is known. Times are seconds from the first frame."""
+
+    match_id: str
+    stream: str
+    reference: str
+    reference_version: str
+    stream_start: float
+    stream_end: float
+    reference_start: float
+    reference_end: float
+    wall_start: float | None
+    """`stream_start` in seconds since 1970, where the segments give a wall-clock time."""
+    wall_end: float | None
+    coverage: float
+    """The share of the reference that was seen."""
+    score: float
+    """How closely the copy agrees with the reference, from 0 to 1."""
+    edits: Edits
+    better_fit: str | None
+    """Another reference that explains the same footage better, or None when this one fits best."""
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """An event about a match. Only the `ended` one is final."""
+
+    id: str
+    """The same whenever the same segments are processed against the same catalog."""
+    kind: AlertKind
+    match: Match
+    detected_at: float
+    """Stream time at the end of the segment that raised this alert."""
+    wall_time: float | None
+    """`detected_at` in seconds since 1970."""
+    reason: EndReason | None = None

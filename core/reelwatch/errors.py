@@ -1,0 +1,13 @@
+"""Errors that bad input causes. Each message is one line that names the cause."""
+
+
+class ReelwatchError(Exception):
+    """Something that the user can put right."""
+
+
+class VideoError(ReelwatchError):
+    """A file, source or segment holds no video that can be used."""
+
+
+class CatalogError(ReelwatchError):
+    """A catalog cannot be opened, or refuses a change."""

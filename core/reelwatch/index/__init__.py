@@ -1,0 +1,1 @@
+"""Codebooks, clusters, the searches over them, and the RocksDB store."""

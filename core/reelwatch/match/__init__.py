@@ -1,0 +1,1 @@
+"""Candidates are verified against the strip and tracked into matches."""

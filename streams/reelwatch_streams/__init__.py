@@ -1,0 +1,1 @@
+"""The reelwatch application: Faust agents, topics, events, metrics and the command line."""
