@@ -1,0 +1,21 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t reelwatch .
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY pyproject.toml README.md ./
+COPY core core
+COPY streams streams
+RUN python -m venv /opt/reelwatch && /opt/reelwatch/bin/pip install --no-cache-dir .
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 --create-home reelwatch && install -d -o reelwatch -g reelwatch /data
+COPY --from=build /opt/reelwatch /opt/reelwatch
+# The install is read-only, so compiled kernels are kept on the volume, where they outlive the container.
+ENV PATH=/opt/reelwatch/bin:$PATH \
+    PYTHONUNBUFFERED=1 \
+    NUMBA_CACHE_DIR=/data/kernels \
+    REELWATCH_DATA=/data/catalog
+USER 10001
+WORKDIR /data
+VOLUME /data
+ENTRYPOINT ["reelwatch"]
+CMD ["worker"]
