@@ -54,14 +54,14 @@ def _open(source: str) -> InputContainer:
 
 
 def _picture(container: InputContainer, name: str) -> VideoStream:
-    """The largest video track that is not cover art."""
+    """The default video track, or the first. Cover art is not video."""
     tracks = [track for track in container.streams.video if not track.disposition & Disposition.attached_pic]
     if not tracks:
         raise VideoError(f"{name}: has no video, only {'cover art' if container.streams.video else 'sound or data'}")
     tracks = [track for track in tracks if track.codec_context is not None]
     if not tracks:
         raise VideoError(f"{name}: its video codec is not supported")
-    video = max(tracks, key=lambda track: track.width * track.height)
+    video = max(tracks, key=lambda track: bool(track.disposition & Disposition.default))
     if video.codec_context.name in _TEXT_CODECS:
         raise VideoError(f"{name}: is text, not video")
     return video
