@@ -2,32 +2,61 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import av
 from av.container import InputContainer
 from av.format import Flags
+from av.stream import Disposition
 from av.video.stream import VideoStream
+
+from reelwatch.errors import VideoError
 
 VideoPacket: TypeAlias = "av.Packet[VideoStream]"
 
 SPLICE_SECONDS = 10
 """In formats that can be joined end to end, such as MPEG-TS, a longer leap of the clock is a splice, not a pause."""
 
+_TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg draws text files as video
 
-def timed_groups(container: InputContainer, video: VideoStream) -> Iterator[tuple[list[VideoPacket], bool]]:
-    """Each group of pictures in decoding order, I-frame first, and whether the file was spliced just before it.
 
-    Every packet gets a presentation time. It is negative for frames that the file's edit list hides.
-    """
-    frame_ticks = 1 / ((video.guessed_rate or 25) * (video.time_base or Fraction(1)))
+class Group(NamedTuple):
+    """A group of pictures."""
+
+    packets: list[VideoPacket]
+    """In decoding order, I-frame first."""
+    spliced: bool
+    """The file's own clock leaps just before it."""
+    shift: int
+    """What was added to the file's own timestamps."""
+    skipped: int
+    """Packets just before it that were left out, for want of an I-frame."""
+
+
+def picture_track(container: InputContainer) -> VideoStream:
+    """The default video track, or the first. Cover art is not video."""
+    tracks = [track for track in container.streams.video if not track.disposition & Disposition.attached_pic]
+    if not tracks:
+        raise VideoError(f"has no video, only {'cover art' if container.streams.video else 'sound or data'}")
+    tracks = [track for track in tracks if track.codec_context is not None]
+    if not tracks:
+        raise VideoError("its video codec is not supported")
+    video = max(tracks, key=lambda track: bool(track.disposition & Disposition.default))
+    if video.codec_context.name in _TEXT_CODECS:
+        raise VideoError("is text, not video")
+    return video
+
+
+def timed_groups(container: InputContainer, video: VideoStream) -> Iterator[Group]:
+    """Every packet gets a presentation time. It is negative for frames that the file's edit list hides."""
+    frame_ticks = max(round(1 / ((video.guessed_rate or 25) * (video.time_base or Fraction(1)))), 1)
     # These containers store no presentation times, and FFmpeg's guesses go wrong where H.264 or HEVC reorders frames.
     guessed = container.format.name in ("asf", "avi") and video.codec_context.name in ("h264", "hevc")
     shift: int | None = None
     end = 0
-    for group, spliced in _groups(container, video):
+    for group, spliced, skipped in _groups(container, video):
         for packet in group:
-            packet.duration = packet.duration or max(round(frame_ticks), 1)
+            packet.duration = packet.duration or frame_ticks
         if guessed or any(packet.pts is None for packet in group):
             _infer_times(group, video, start=end - (shift or 0))
         visible = [packet.pts or 0 for packet in group if not packet.is_discard]
@@ -38,15 +67,15 @@ def timed_groups(container: InputContainer, video: VideoStream) -> Iterator[tupl
         for packet in group:
             packet.pts = (packet.pts or 0) + shift
         end = max((packet.pts or 0) + (packet.duration or 0) for packet in group)
-        yield group, spliced
+        yield Group(group, spliced, shift, skipped)
 
 
-def _groups(container: InputContainer, video: VideoStream) -> Iterator[tuple[list[VideoPacket], bool]]:
+def _groups(container: InputContainer, video: VideoStream) -> Iterator[tuple[list[VideoPacket], bool, int]]:
     """Leaves out packets that no I-frame comes before, at the start of the file or after a splice."""
     joinable = Flags.ts_discont in Flags(container.format.flags)
-    leap = SPLICE_SECONDS / (video.time_base or Fraction(1))
+    leap = int(SPLICE_SECONDS / (video.time_base or Fraction(1)))
     group: list[VideoPacket] = []
-    spliced = False
+    spliced, skipped = False, 0
     clock = None
     for packet in container.demux(video):
         if not packet.size:
@@ -56,13 +85,15 @@ def _groups(container: InputContainer, video: VideoStream) -> Iterator[tuple[lis
             jumped = clock is not None and not 0 <= packet.dts - clock <= leap
             clock = packet.dts
         if group and (jumped or packet.is_keyframe):
-            yield group, spliced
-            group, spliced = [], False
+            yield group, spliced, skipped
+            group, spliced, skipped = [], False, 0
         spliced |= jumped
         if group or packet.is_keyframe:
             group.append(packet)
+        else:
+            skipped += 1
     if group:
-        yield group, spliced
+        yield group, spliced, skipped
 
 
 def _infer_times(group: list[VideoPacket], video: VideoStream, start: int) -> None:

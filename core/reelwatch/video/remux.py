@@ -8,19 +8,17 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from reelwatch.errors import VideoError
 from reelwatch.video.locations import TIMEOUT_SECONDS, describe, is_remote
-from reelwatch.video.packets import VideoPacket, timed_groups
+from reelwatch.video.packets import Group, VideoPacket, picture_track, timed_groups
 from reelwatch.video.segment import Segment
 
 SEGMENT_SECONDS = 2.0
 SEGMENT_BYTES = 4 << 20
 """Bulky video, such as ProRes, is cut at the first I-frame past this size, so that it fits in a message."""
 
-_TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg draws text files as video
 _CONTAINERS = {
     **dict.fromkeys(["av1", "h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "vp9", "vvc"], "mp4"),
     **dict.fromkeys(["dnxhd", "h263", "mjpeg", "png", "prores", "qtrle"], "mov"),
@@ -34,11 +32,13 @@ def cut_segments(source: str, stream: str) -> Iterator[Segment]:
     sequence = -1
     try:
         with _open(source) as container:
-            video = _picture(container, name)
+            video = picture_track(container)
             time_base = video.time_base or Fraction(1)
             for sequence, cut in enumerate(_cuts(timed_groups(container, video), time_base)):
                 start = float(cut.start * time_base)
-                yield Segment(stream, sequence, _mux(video, cut, name), start=start, discontinuity=cut.spliced)
+                yield Segment(stream, sequence, _mux(video, cut), start=start, discontinuity=cut.spliced)
+    except VideoError as error:
+        raise VideoError(f"{name}: {error}") from None
     except av.FFmpegError as error:
         raise VideoError(f"{name}: cannot be read as video ({error.strerror})") from None
     if sequence < 0:
@@ -53,20 +53,6 @@ def _open(source: str) -> InputContainer:
     return av.open(path, container_options={"protocol_whitelist": "file"}, metadata_errors="replace")
 
 
-def _picture(container: InputContainer, name: str) -> VideoStream:
-    """The default video track, or the first. Cover art is not video."""
-    tracks = [track for track in container.streams.video if not track.disposition & Disposition.attached_pic]
-    if not tracks:
-        raise VideoError(f"{name}: has no video, only {'cover art' if container.streams.video else 'sound or data'}")
-    tracks = [track for track in tracks if track.codec_context is not None]
-    if not tracks:
-        raise VideoError(f"{name}: its video codec is not supported")
-    video = max(tracks, key=lambda track: bool(track.disposition & Disposition.default))
-    if video.codec_context.name in _TEXT_CODECS:
-        raise VideoError(f"{name}: is text, not video")
-    return video
-
-
 @dataclass(slots=True)
 class _Cut:
     """The packets of one segment."""
@@ -78,12 +64,12 @@ class _Cut:
     """The codec's set-up data, where the file has changed it since its header."""
 
 
-def _cuts(groups: Iterable[tuple[list[VideoPacket], bool]], time_base: Fraction) -> Iterator[_Cut]:
+def _cuts(groups: Iterable[Group], time_base: Fraction) -> Iterator[_Cut]:
     """Joins groups of pictures, stopping at the I-frame that is likely to be nearest to SEGMENT_SECONDS."""
     cut = None
     extradata = None
     size = 0
-    for group, spliced in groups:
+    for group, spliced, _, _ in groups:
         if changed := group[0].has_sidedata("new_extradata"):
             extradata = bytes(group[0].get_sidedata("new_extradata"))
         if cut and (spliced or changed):
@@ -104,17 +90,17 @@ def _cuts(groups: Iterable[tuple[list[VideoPacket], bool]], time_base: Fraction)
         yield cut
 
 
-def _mux(video: VideoStream, cut: _Cut, name: str) -> bytes:
+def _mux(video: VideoStream, cut: _Cut) -> bytes:
     codec = video.codec_context
     container = _CONTAINERS.get(codec.codec.canonical_name, "nut")
     if cut.packets[0].has_sidedata("palette"):
-        raise VideoError(f"{name}: {codec.name} video with a palette cannot be cut into segments; convert it to H.264")
+        raise VideoError(f"{codec.name} video with a palette cannot be cut into segments; convert it to H.264")
     buffer = io.BytesIO()
     with av.open(buffer, "w", format=container, container_options={"fflags": "+bitexact"}) as output:
         try:
             track = output.add_stream_from_template(video, opaque=True)
         except ValueError:
-            raise VideoError(f"{name}: {codec.name} video cannot be cut into segments; convert it to H.264") from None
+            raise VideoError(f"{codec.name} video cannot be cut into segments; convert it to H.264") from None
         if codec.name in ("magicyuv", "rawvideo", "utvideo"):
             track.codec_context.codec_tag = _fourcc(video)
         if video.sample_aspect_ratio:

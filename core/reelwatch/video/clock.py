@@ -1,0 +1,48 @@
+"""Stream time: seconds from a stream's first frame, whatever its timestamps do."""
+
+from dataclasses import dataclass
+
+from reelwatch.video.footage import Screening
+from reelwatch.video.segment import Segment
+
+_WRAP = (1 << 33) / 90_000
+"""MPEG-TS timestamps start again after this many seconds."""
+_MAX_LEAP = 600.0
+"""A timestamp further ahead than this was reset, rather than following a gap."""
+_JITTER = 0.25
+
+
+@dataclass(slots=True)
+class Clock:
+    epoch: str = ""
+    sequence: int | None = None
+    """That of the last segment placed."""
+    end: float = 0.0
+    """The stream time at which it ended."""
+    timestamp: float = 0.0
+    """The same moment on the video's own clock."""
+    duration: float = 0.0
+    wall_origin: float | None = None
+    """The wall-clock time of stream time 0, going by the last segment that gave one."""
+
+    def place(self, segment: Segment, screening: Screening) -> tuple[float, float]:
+        """Return the stream time of the segment's first decodable frame, and the seconds unseen before it."""
+        first = self.sequence is None
+        if segment.start is not None:
+            start = segment.start + screening.lead
+        elif self.sequence is None:
+            start = 0.0
+        else:
+            leap = (screening.timestamp - self.timestamp + _WRAP / 2) % _WRAP - _WRAP / 2
+            follows = not segment.discontinuity and -_JITTER <= leap <= _MAX_LEAP
+            missing = (segment.sequence - self.sequence - 1) * self.duration if segment.epoch else 0.0
+            start = self.end + (leap if follows else missing + screening.lead)
+        unseen = 0.0 if first or start - self.end <= _JITTER else start - self.end
+        self.sequence, self.duration = segment.sequence, screening.duration
+        self.end, self.timestamp = start + screening.duration, screening.timestamp + screening.duration
+        if segment.wall_time is not None:
+            self.wall_origin = segment.wall_time + screening.lead - start
+        return start, unseen
+
+    def wall(self, time: float) -> float | None:
+        return None if self.wall_origin is None else round(self.wall_origin + time, 3)

@@ -1,0 +1,136 @@
+"""Packets become pictures. Frames that nobody asked for are decoded only where others depend on them."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+
+from reelwatch.errors import VideoError
+from reelwatch.video.packets import Group, VideoPacket, picture_track, timed_groups
+from reelwatch.video.picture import Picture, shrink
+
+RATE = 10
+"""Pictures a second wherever video is sampled densely."""
+MAX_PIXELS = 8192 * 4352
+SEGMENT_FORMATS = "mpegts,mov,mp4,matroska,webm,nut,flv,avi,gif"
+"""None of these can name another file or address."""
+
+_PLAYLISTS = {"hls", "dash", "concat", "imf"}
+_EARLY = 0.02
+"""A frame that comes this many seconds after a sampling time is still the one taken."""
+
+
+class Video:
+    """The picture track of an open container."""
+
+    def __init__(self, container: av.container.InputContainer, threads: int) -> None:
+        if container.format.name in _PLAYLISTS:
+            raise VideoError("is a playlist, not a video")
+        self._container, self._track = container, picture_track(container)
+        self._decoder = self._track.codec_context
+        _check_size(self._decoder.width, self._decoder.height)
+        self._decoder.options = {"skip_loop_filter": "all", "max_pixels": str(MAX_PIXELS)}
+        self._decoder.thread_count, self._decoder.thread_type = threads, "AUTO"
+        self._rotation = 0
+        self.tick = float(self._track.time_base or 1)
+        """Seconds per timestamp unit."""
+        self.length = (container.duration or 0) / av.time_base
+        """The duration that the container claims; good for a progress bar only."""
+
+    def groups(self) -> Iterator[Group]:
+        return timed_groups(self._container, self._track)
+
+    def frames(self, packets: Iterable[tuple[VideoPacket, bool]]) -> Iterator[av.VideoFrame]:
+        """Decode a run of (packet, whether its frame is wanted). A damaged packet costs only its own frames."""
+        for packet, wanted in packets:
+            self._decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
+            yield from self._decode(packet)
+        yield from self._decode(None)
+        self._decoder.flush_buffers()
+
+    def _decode(self, packet: "VideoPacket | None") -> list[av.VideoFrame]:
+        try:
+            frames = self._decoder.decode(packet)
+        except av.FFmpegError:
+            _check_size(self._decoder.coded_width, self._decoder.coded_height)
+            return []
+        for frame in frames:
+            self._rotation = frame.rotation or self._rotation  # a bitstream may state it on I-frames only
+        return frames
+
+    def picture(self, frame: av.VideoFrame, time: float) -> Picture:
+        depth = frame.format.components[0].bits
+        if not (frame.format.is_planar and frame.format.name.startswith("yuv")) or frame.format.is_big_endian:
+            frame, depth = frame.reformat(format="gray", threads=1), 8
+        plane: Any = frame.planes[0]
+        rows = np.frombuffer(plane, np.uint8 if depth <= 8 else np.uint16)
+        luma = shrink(rows.reshape(frame.height, -1)[:, : frame.width])
+        if depth > 8:
+            luma = cv2.convertScaleAbs(luma, alpha=2.0 ** (8 - depth))
+        pixel = self._track.sample_aspect_ratio or self._decoder.sample_aspect_ratio or 1
+        aspect, turns = float(pixel) * frame.width / frame.height, round(self._rotation / 90) % 4
+        return Picture(np.rot90(luma, turns).copy(), 1 / aspect if turns % 2 else aspect, time)
+
+    def sample(self, rate: float = RATE) -> Iterator[Picture]:
+        """What is on screen at each 1/rate s, timed from the first frame. Memory does not grow with the length."""
+        count = 0
+
+        def slot(stamp: int) -> int:
+            return ceil((stamp * self.tick - _EARLY) * rate)
+
+        def choose() -> Iterator[tuple[VideoPacket, bool]]:
+            for group in self.groups():
+                stamps = sorted(packet.pts or 0 for packet in group.packets)
+                passed_over = {stamp for stamp, after in pairwise(stamps) if slot(stamp) == slot(after)}
+                yield from ((packet, packet.pts not in passed_over) for packet in group.packets)
+
+        def show(frame: av.VideoFrame, until: int) -> Iterator[Picture]:
+            nonlocal count
+            if count < until:
+                picture = self.picture(frame, 0.0)
+                yield from (replace(picture, time=number / rate) for number in range(count, until))
+                count = until
+
+        held = None
+        for frame in self.frames(choose()):
+            if held is not None:
+                yield from show(held, slot(frame.pts or 0))
+            held = frame
+        if held is None:
+            raise VideoError("has no frame that can be decoded")
+        yield from show(held, max(1, slot((held.pts or 0) + held.duration)))
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise VideoError(f"has frames of {width}x{height} pixels; the limit is {MAX_PIXELS:,} pixels")
+
+
+@contextmanager
+def open_video(source: Path | bytes, threads: int = 1) -> Iterator[Video]:
+    """Open a file, or a segment's bytes. Whatever goes wrong inside becomes a VideoError that gives the cause."""
+    options = {"skip_frame": "all"}  # probing then parses the first frames without decoding them
+    try:
+        if not (len(source) if isinstance(source, bytes) else source.stat().st_size):
+            raise VideoError("is empty")
+        if isinstance(source, bytes):
+            options |= {"format_whitelist": SEGMENT_FORMATS, "protocol_whitelist": "none", "fpsprobesize": "0"}
+            container = av.open(io.BytesIO(source), "r", options=options, metadata_errors="replace")
+        else:
+            options |= {"protocol_whitelist": "file"}
+            container = av.open(f"file:{source}", "r", options=options, metadata_errors="replace")
+        with container:
+            yield Video(container, threads)
+    except av.FFmpegError as error:
+        reason = error.strerror if isinstance(error, OSError) else f"is not a video that can be read ({error.strerror})"
+        raise VideoError(reason) from error
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise VideoError(error.strerror) from error

@@ -1,0 +1,76 @@
+"""Pictures: small upright luma images, and the geometry of looking at a part of one.
+
+Positions are given in the unit square, (0, 0) top left to (1, 1) bottom right, so they do not depend on a size.
+"""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Gray = NDArray[np.uint8]
+Floats = NDArray[np.floating[Any]]
+Image = TypeVar("Image", bound=NDArray[Any])
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+
+WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
+CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+MIN_PIXELS = 32_000
+"""Frames are halved for as long as this many pixels remain."""
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    luma: Gray
+    aspect: float
+    """Width over height as displayed. The pixels need not be square."""
+    time: float
+
+
+def halve(image: Image) -> Image:
+    height, width = image.shape[0] // 2, image.shape[1] // 2
+    return cast(Image, cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
+
+
+def shrink(image: Image) -> Image:
+    """Bring a frame down to working size. Halving is many times quicker than any other scaling."""
+    while image.size >= 4 * MIN_PIXELS and min(image.shape) >= 32:
+        image = halve(image)
+    return image
+
+
+def box_transform(box: Box) -> Floats:
+    """The transform that takes the unit square onto a box."""
+    left, top, right, bottom = box
+    return np.array([[right - left, 0.0, left], [0.0, bottom - top, top], [0.0, 0.0, 1.0]])
+
+
+def project(transform: Floats, points: Floats) -> Floats:
+    mapped = points @ transform[:, :2].T + transform[:, 2]
+    return mapped[:, :2] / mapped[:, 2:]
+
+
+class Warp:
+    """Resamples what a transform takes the unit square to into an image of a given size, free of aliasing."""
+
+    def __init__(self, transform: Floats, size: tuple[int, int]) -> None:
+        self._size = 2 * size[0], 2 * size[1]
+        # Sampled at twice the size; pyrDown then centres each pixel it keeps on an even one.
+        grid = np.array(
+            [[1 / self._size[0], 0, 1 / self._size[0]], [0, 1 / self._size[1], 1 / self._size[1]], [0, 0, 1]]
+        )
+        self._matrix = transform @ grid
+        (a, b, _), (c, d, _), (_, _, w) = self._matrix.tolist()
+        self._steps = abs(a / w) + abs(b / w), abs(c / w) + abs(d / w)
+
+    def __call__(self, luma: Gray) -> Gray:
+        while min(self._steps[0] * luma.shape[1], self._steps[1] * luma.shape[0]) >= 2 and min(luma.shape) >= 4:
+            luma = halve(luma)
+        height, width = luma.shape
+        matrix = np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]]) @ self._matrix
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        fine = cv2.warpPerspective(luma, matrix, self._size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return cast(Gray, cv2.pyrDown(fine))
