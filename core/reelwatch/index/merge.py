@@ -1,0 +1,94 @@
+"""Folding recent blocks into shard files, and rebuilding files that are small or hold many dead blocks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from reelwatch.index import keys
+from reelwatch.index.clusters import read_block
+from reelwatch.index.codebook import Codebooks
+from reelwatch.index.shard import Shard
+from reelwatch.index.store import Store, rocksdb_errors
+from reelwatch.index.writer import open_writer
+
+MIN_BLOCKS, MIN_WEIGHT = 32, 100_000
+"""Until there are this many new blocks or postings, each reader indexes them in memory in a few milliseconds."""
+MAX_WEIGHT = 32_000_000
+"""The postings in one shard, which bounds the time and the memory that a merge takes."""
+
+_MAX_DEAD_SHARE = 0.2
+_GROWTH = 4
+"""A shard is absorbed by new blocks that weigh at least one part in this many of it."""
+
+
+def merge(path: Path, codebooks: Codebooks) -> bool:
+    """Merge if it is due and nobody else is at it. Readers and writers go on meanwhile."""
+    try:
+        with FileLock(path / "merge.lock", blocking=False), Store(path) as store, rocksdb_errors(path):
+            return _merge(store, codebooks)
+    except Timeout:
+        return False
+
+
+def _merge(store: Store, codebooks: Codebooks) -> bool:
+    folder = store.path / keys.SHARDS
+    store.changed_since(0)  # fails unless the view is whole
+    weights = {placed.serial: placed.weight for entry in store.entries() for placed in entry.blocks}
+    shards = {name: Shard.open(folder / name).serials.tolist() for name in store.shard_names()}
+    groups = list(_plan(shards, weights))
+    for absorbed, serials in groups:
+        if serials:
+            name = f"{uuid4().hex}.shard"
+            try:
+                Shard.build(serials, lambda serial: read_block(store, serial), codebooks, folder / name)
+            except OSError:
+                (folder / name).unlink(missing_ok=True)
+                raise
+            shards[name] = serials
+        for name in absorbed:
+            del shards[name]
+        with open_writer(store.path) as writer:
+            # Blocks that are still to be filed may die meanwhile, so their graves stay too.
+            writer.set_shards(list(shards), weights.keys() | {serial for held in shards.values() for serial in held})
+        for file in folder.iterdir():
+            if file.name not in shards:
+                file.unlink()
+    return bool(groups)
+
+
+def _plan(shards: dict[str, list[int]], weights: dict[int, int]) -> Iterator[tuple[list[str], list[int]]]:
+    """Yield (shards to drop, blocks of the shard to build in their place)."""
+
+    def living(serials: list[int]) -> list[int]:
+        return [serial for serial in serials if serial in weights]
+
+    def weight(serials: list[int]) -> int:
+        return sum(weights.get(serial, 0) for serial in serials)
+
+    sound = []
+    for name, serials in shards.items():
+        if len(living(serials)) < (1 - _MAX_DEAD_SHARE) * len(serials):
+            yield [name], living(serials)
+        else:
+            sound.append(name)
+    fresh = sorted(weights.keys() - {serial for serials in shards.values() for serial in serials})
+    if len(fresh) < MIN_BLOCKS and weight(fresh) < MIN_WEIGHT:
+        return
+    group: list[int] = []
+    total = 0
+    for serial in fresh:
+        if total + weights[serial] > MAX_WEIGHT:
+            yield [], group
+            group, total = [], 0
+        group.append(serial)
+        total += weights[serial]
+    absorbed = []
+    for size, name in sorted((weight(shards[name]), name) for name in sound):
+        if size > _GROWTH * max(total, MIN_WEIGHT) or total + size > MAX_WEIGHT:
+            break
+        absorbed.append(name)
+        group += living(shards[name])
+        total += size
+    yield absorbed, sorted(group)

@@ -1,0 +1,118 @@
+"""A shard: the clusters of a set of blocks as immutable flat arrays, in memory or in a file that processes share."""
+
+import mmap
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from reelwatch.index.arrays import Array, header, unpack
+from reelwatch.index.block import Block
+from reelwatch.index.codebook import Codebooks
+from reelwatch.index.directory import Directory, build_directory, new_counts, take_places, tally
+
+FORMAT = 1
+_KIND = "shard"
+_DIRECTORIES = ("model_directory", "point_directory")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Shard:
+    """Each block is one model, numbered by its place in `serials`."""
+
+    serials: Array
+    frame_starts: Array
+    """Where each model's keyframes begin in the four arrays below."""
+    frame_words: Array
+    frame_codes: Array
+    frame_times: Array
+    frame_boxes: Array
+    model_directory: Directory
+    models: Array
+    """The clusters: for each cell, the models with a keyframe in it."""
+    feature_models: Array
+    """The model and the time of each keyframe that has local features."""
+    feature_times: Array
+    point_directory: Directory
+    point_codes: Array
+    """The visual words' postings, by cell: each one's residual code, keyframe and shape."""
+    point_keyframes: Array
+    point_shapes: Array
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        with path.open("rb") as file:
+            return cls._over(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+    @classmethod
+    def _over(cls, buffer: mmap.mmap) -> Self:
+        arrays = unpack(buffer, _KIND, FORMAT)
+        for array in arrays.values():
+            array.flags.writeable = False  # numba would compile each kernel again for writable arrays
+        directories = {
+            name: Directory(*(arrays.pop(f"{name}.{part}") for part in Directory._fields)) for name in _DIRECTORIES
+        }
+        return cls(**arrays, **directories)  # type: ignore[arg-type]
+
+    @classmethod
+    def build(
+        cls, serials: Sequence[int], read: Callable[[int], Block], codebooks: Codebooks, path: Path | None = None
+    ) -> Self:
+        """Index the blocks, reading each twice so that only the shard itself is held in memory."""
+        words = codebooks.frames.size
+        model_places, point_places = new_counts(words), new_counts(codebooks.features.size)
+        frame_counts, feature_counts = [0], [0]
+        for block in map(read, serials):
+            tally(model_places, np.unique(block.frame_cells))
+            tally(point_places, block.point_cells)
+            frame_counts.append(len(block.frame_times))
+            feature_counts.append(len(block.feature_times))
+        frame_starts, feature_starts = np.cumsum(frame_counts), np.cumsum(feature_counts)
+        directories = dict(zip(_DIRECTORIES, map(build_directory, (model_places, point_places)), strict=True))
+        postings, points = (directory.offsets[-1] for directory in directories.values())
+        known = {
+            "serials": np.array(serials, np.int64),
+            "frame_starts": frame_starts,
+            "feature_models": np.repeat(np.arange(len(serials), dtype=np.uint32), feature_counts[1:]),
+            **{f"{name}.{part}": array for name, made in directories.items() for part, array in made._asdict().items()},
+        }
+        shapes = {
+            "frame_words": ("u2", frame_starts[-1], 2),
+            "frame_codes": ("u8", frame_starts[-1]),
+            "frame_times": ("i4", frame_starts[-1]),
+            "frame_boxes": ("u1", frame_starts[-1], 4),
+            "models": ("u4", postings),
+            "feature_times": ("i4", feature_starts[-1]),
+            "point_codes": ("u8", points),
+            "point_keyframes": ("u4", points),
+            "point_shapes": ("u1", points, 3),
+        }
+        layout = {name: (array.dtype, array.shape) for name, array in known.items()}
+        layout |= {name: (np.dtype(kind), tuple(shape)) for name, (kind, *shape) in shapes.items()}
+        line, size = header(layout, _KIND, FORMAT)
+        buffer = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        buffer[: len(line)] = line
+        out = unpack(buffer, _KIND, FORMAT)
+        for name, array in known.items():
+            out[name][...] = array
+        for model, block in enumerate(map(read, serials)):
+            frames = slice(*frame_starts[model : model + 2])
+            out["frame_words"][frames] = np.stack(np.divmod(block.frame_cells, words), axis=1)
+            for name in ("frame_codes", "frame_times", "frame_boxes"):
+                out[name][frames] = getattr(block, name)
+            out["models"][take_places(model_places, np.unique(block.frame_cells))] = model
+            keyframes = np.arange(*feature_starts[model : model + 2])
+            out["feature_times"][keyframes] = block.feature_times
+            places = take_places(point_places, block.point_cells)
+            out["point_keyframes"][places] = np.repeat(keyframes, block.feature_counts)
+            out["point_codes"][places], out["point_shapes"][places] = block.point_codes, block.point_shapes
+        if path is None:
+            return cls._over(buffer)
+        with path.open("wb") as file:
+            file.write(buffer)
+            file.flush()
+            os.fsync(file.fileno())
+        return cls.open(path)
