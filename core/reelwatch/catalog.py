@@ -1,0 +1,144 @@
+"""The catalog: the references to look for, on disk and ready to search."""
+
+import os
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Self
+
+from reelwatch.errors import CatalogError
+from reelwatch.index import keys
+from reelwatch.index.clusters import Clusters
+from reelwatch.index.codebook import Codebooks
+from reelwatch.index.merge import merge
+from reelwatch.index.store import BehindError, Store
+from reelwatch.index.writer import Writer, create, open_writer
+from reelwatch.ingest import Added, Failed, add_videos
+from reelwatch.match.strips import Strips
+from reelwatch.reference import Reference
+
+if TYPE_CHECKING:
+    from reelwatch.search import SearchResult
+
+_REFRESH_INTERVAL = 0.25
+_PATIENCE = 0.04
+"""Seconds that a search waits for a refresh before it goes on with the catalog as it was."""
+_ATTEMPTS = 5
+
+
+class Catalog:
+    """Opens the catalog in a folder, creating it if there is none. Any number of processes may have it open."""
+
+    def __init__(self, path: str | os.PathLike[str], codebooks: Codebooks | None = None) -> None:
+        self.path = Path(path)
+        create(self.path, codebooks)
+        self._store = Store(self.path)
+        self.codebooks = Codebooks.from_bytes(self._store.require(keys.CODEBOOKS_KEY))
+        if codebooks and codebooks.digest != self.codebooks.digest:
+            self._store.close()
+            raise CatalogError(
+                f"the catalog at {self.path} was made with another codebook; a codebook can only be given to a new one"
+            )
+        self.strips = Strips(self._store)
+        self._clusters: Clusters | None = None
+        self._lock = Lock()
+        self._refreshing: Future[bool] | None = None
+        self._refreshed = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._background.shutdown()
+        self._store.close()
+
+    def references(self) -> list[Reference]:
+        """Every reference, in order of id."""
+        self.refresh()
+        return self._store.references()
+
+    def get(self, id: str) -> Reference | None:
+        self.refresh()
+        return self._store.get(id)
+
+    @property
+    def position(self) -> bytes | None:
+        self.refresh()
+        return self._store.position
+
+    def add(self, path: str | os.PathLike[str], id: str | None = None, *, replace: bool = False) -> Added:
+        """Add a video, whole or not at all. The id defaults to the file's stem."""
+        path = Path(path)
+        with self.writer() as writer:
+            (outcome,) = add_videos(writer, [(path.stem if id is None else id, path)], replace=replace)
+        if isinstance(outcome, Failed):
+            raise outcome.error
+        self._settle()
+        return outcome
+
+    def remove(self, id: str) -> None:
+        with self.writer() as writer:
+            if not writer.remove(id):
+                raise CatalogError(f"there is no reference {id!r} in the catalog at {self.path}")
+        self._settle()
+
+    def search(self, path: str | os.PathLike[str], *, top: int = 10) -> "list[SearchResult]":
+        """The references that show a clip, best first."""
+        from reelwatch.search import search_clip  # which is built on the monitor, and that on this class
+
+        self.refresh()
+        return search_clip(self, Path(path), top)
+
+    def writer(self) -> AbstractContextManager[Writer]:
+        """For many changes at once. Other writers wait until it is closed; readers do not."""
+        return open_writer(self.path)
+
+    def merge(self) -> bool:
+        """Fold recent changes into the shard files if that is due, and say whether it was."""
+        return merge(self.path, self.codebooks)
+
+    def refresh(self) -> bool:
+        """Take in what other processes have changed, and say whether there was anything."""
+        with self._lock:
+            changed = self._store.refresh()
+            if self._clusters:
+                self._clusters = self._caught_up(self._clusters)
+            self._refreshed = time.monotonic()
+            return changed
+
+    def clusters(self) -> Clusters:
+        """The searchable state, a fraction of a second old at most unless a large change is still being taken in."""
+        if self._clusters is None:
+            with self._lock:
+                self._store.refresh()
+                self._clusters = self._caught_up(Clusters(self.codebooks))
+        elif self._refreshing is None and time.monotonic() - self._refreshed > _REFRESH_INTERVAL:
+            self._refreshing = self._background.submit(self.refresh)
+            wait([self._refreshing], _PATIENCE)
+        if self._refreshing and self._refreshing.done():
+            finished, self._refreshing = self._refreshing, None
+            finished.result()
+        return self._clusters
+
+    @cached_property
+    def _background(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(1, "reelwatch-refresh")
+
+    def _settle(self) -> None:
+        self.merge()
+        self.refresh()
+
+    def _caught_up(self, clusters: Clusters, attempt: int = 1) -> Clusters:
+        try:
+            return clusters.caught_up(self._store)
+        except BehindError:
+            if attempt == _ATTEMPTS:
+                raise
+            self._store.reopen()
+            return self._caught_up(clusters, attempt + 1)

@@ -1,0 +1,51 @@
+"""Candidates by frame descriptor."""
+
+import numpy as np
+
+from reelwatch.fingerprint import frame
+from reelwatch.index.clusters import Clusters
+from reelwatch.index.topk import detail, make_query, top_k
+from reelwatch.match.candidate import Candidate
+from reelwatch.video.borders import is_blank
+from reelwatch.video.picture import Floats, Picture, box_transform
+
+K = 48
+SLACK = 1.1
+"""How much further than a descriptor's nearest cell a copy's keyframe may lie (L1)."""
+RADIUS = 2.1
+"""How far it may lie by its full code."""
+
+_MOST_CANDIDATES, _MOST_TIMES = 6, 24
+
+
+def frame_candidates(clusters: Clusters, picture: Picture, views: list[Floats]) -> tuple[list[Candidate], int, int]:
+    """The nearest references, how many queries that took, and how many models were scored in full."""
+    posed = [pose for number, view in enumerate(views) for pose in _poses(picture, view, number == 0)]
+    if not posed or not clusters.parts:
+        return [], 0, 0
+    query = make_query(clusters, np.array([descriptor for descriptor, _ in posed])[:, None], SLACK)
+    top = top_k(clusters, query, K)
+    near = detail(clusters, query, top, RADIUS)
+    groups: dict[tuple[str, int], list[int]] = {}
+    for row in np.lexsort((near.times, near.serials, near.queries, near.distances))[: 20 * _MOST_TIMES].tolist():
+        groups.setdefault((clusters.owners[near.serials[row]].reference.id, near.queries[row]), []).append(row)
+    candidates = []
+    for (id, pose), rows in list(groups.items())[:_MOST_CANDIDATES]:
+        transform = posed[pose][1] @ np.linalg.inv(box_transform(near.boxes[rows[0]]))
+        times = tuple(dict.fromkeys(near.times[rows[:_MOST_TIMES]].tolist()))
+        strength = (RADIUS / max(near.distances[rows[0]], 0.1)) ** 3
+        candidates.append(Candidate(clusters.entries[id], transform, times, "frame", strength))
+    return candidates, len(posed), top.scored
+
+
+def _poses(picture: Picture, view: Floats, turned: bool) -> list[tuple[Floats, Floats]]:
+    """The view's descriptor as it is and mirrored, and with `turned` on its side, each with its transform."""
+    small = frame.thumbnail(picture.luma, view)
+    if is_blank(small):
+        return []
+    descriptor = frame.describe(small)
+    poses = [(descriptor, view), (frame.mirrored(descriptor), view @ frame.MIRROR)]
+    if turned:
+        clockwise = frame.transposed(poses[1][0]), poses[1][1] @ frame.TRANSPOSE
+        poses += [clockwise, (frame.mirrored(frame.transposed(descriptor)), view @ frame.TRANSPOSE @ frame.MIRROR)]
+    return poses

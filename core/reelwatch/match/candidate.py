@@ -1,0 +1,31 @@
+"""What the searches hand to the verifier."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reelwatch.index.keys import Entry
+from reelwatch.video.picture import Box, Floats, Picture
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """A picture of a stream that is searched for, and the box inside its bars."""
+
+    picture: Picture
+    box: Box
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A guess that a look shows a reference."""
+
+    entry: Entry
+    transform: Floats
+    """From the reference's unit square to the stream's."""
+    times: tuple[int, ...]
+    """Strip frames that the look may be near, the likeliest first."""
+    source: Literal["frame", "words", "match"]
+    strength: float
+    """About 1 for a candidate barely worth trying, and more for a better one."""
+    features: frozenset[int] = frozenset()
+    """The look's local features that speak for it."""

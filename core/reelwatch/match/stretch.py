@@ -1,0 +1,134 @@
+"""A stretch: a run of a stream that shows a run of a reference at one speed and in one place."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from reelwatch.match.align import align
+from reelwatch.match.changes import Changes, compare_changes
+from reelwatch.match.line import Line
+from reelwatch.match.strips import Strip
+from reelwatch.match.tiles import Likeness, likeness, visible_tiles
+from reelwatch.video.borders import is_blank
+from reelwatch.video.picture import Box, Floats, Gray, Picture, Warp
+
+MIN_LIKENESS = 0.3
+_SHARE_OF_USUAL = 0.55
+_MAX_LAPSE = 0.65
+"""Seconds for which the pictures may disagree, as in a flash or a whip pan, without ending a stretch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    transform: Floats
+    box: Box
+    line: Line
+    start: float
+    end: float
+    """The stream times of the first and the last picture that agree."""
+    usual: float
+    """The likeness of a typical picture."""
+    shaky: bool = False
+    """The transform wanders, as when a screen is filmed by hand."""
+    score: float = 0.0
+    placed: bool = False
+    """Something moved, so the line is known. A still picture could be any moment of the reference that shows it."""
+
+    @property
+    def bar(self) -> float:
+        """The likeness that a picture needs in order to belong."""
+        return max(MIN_LIKENESS, _SHARE_OF_USUAL * self.usual)
+
+
+class Pair(NamedTuple):
+    """A stream picture laid on the strip frame that the line gives it."""
+
+    time: float
+    seen: Gray
+    known: Gray
+    likeness: Likeness
+    transform: Floats
+    blank: bool = False
+    """Neither side shows anything, which fits but proves nothing."""
+
+
+def pair_up(
+    strip: Strip,
+    stretch: Stretch,
+    pictures: Iterable[Picture],
+    *,
+    rescue: bool = True,
+    warped: dict[float, Gray] | None = None,
+) -> Iterator[Pair]:
+    """Pair pictures with the strip, in the order given, until the line leaves the reference.
+
+    With `rescue`, a picture that does not fit is aligned on its own: fast motion outruns the strip's frame rate.
+    `warped` gives the pictures by time, already laid on the strip.
+    """
+    transform = stretch.transform
+    warp, visible = Warp(transform, strip.size), visible_tiles(transform, strip.size, stretch.box)
+    for picture in pictures:
+        position = stretch.line.at(picture.time)
+        if not -1 <= position <= strip.length:
+            return
+        seen, known = warped[picture.time] if warped else warp(picture.luma), strip.at(position)
+        pair = Pair(picture.time, seen, known, likeness(seen, known, visible), transform)
+        fits = pair.likeness.score >= stretch.bar
+        if is_blank(known):
+            yield pair._replace(blank=_as_blank(seen, known))
+            continue
+        if not warped and (stretch.shaky or (rescue and not fits)):
+            target = known if fits else strip.at(round(position))
+            moved = align([(picture.luma, target)], transform, stretch.box, coarse=0 if fits else 2, fine=2)
+            other_warp = Warp(moved, strip.size)
+            seen = other_warp(picture.luma)
+            other = Pair(picture.time, seen, target, likeness(seen, target, visible), moved)
+            if other.likeness.score >= max(stretch.bar, pair.likeness.score - 0.05):
+                pair = other
+                if stretch.shaky:
+                    transform, warp, visible = moved, other_warp, visible_tiles(moved, strip.size, stretch.box)
+        yield pair
+
+
+def _as_blank(seen: Gray, known: Gray) -> bool:
+    """Whether the stream shows the reference's blank picture, but for any graphics."""
+    close = np.abs(seen.astype(np.int16) - known - np.median(seen) + np.median(known)) < 8
+    return bool(close.mean() > 0.7 and abs(np.median(seen) - np.median(known)) < 64)
+
+
+def agreeing(pairs: Iterable[Pair], stretch: Stretch, since: float) -> Iterator[Pair]:
+    """The pairs that belong to the stretch, walking away from the time `since` until they have stopped belonging."""
+    waiting: list[Pair] = []
+    for pair in pairs:
+        if abs(pair.time - since) > _MAX_LAPSE:
+            return
+        if not (pair.blank or pair.likeness.score >= stretch.bar):
+            waiting = [pair._replace(blank=True)]
+            continue
+        if len(waiting) == 1:  # after a lapse, one picture alone may fit by chance
+            waiting.append(pair)
+            since += 0.1 * np.sign(pair.time - since)
+            continue
+        yield from waiting[1:]
+        yield pair
+        waiting, since = [], pair.time
+
+
+def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair]) -> Changes:
+    """How alike the changes over these pairs are."""
+    if len(pairs) < 2:
+        return Changes(0.0, 0.0, 0.0)
+    visible = visible_tiles(pairs[len(pairs) // 2].transform, strip.size, stretch.box)
+    seen, known = np.stack([pair.seen for pair in pairs]), np.stack([pair.known for pair in pairs])
+    return compare_changes(seen, known, visible, steadied=stretch.shaky)
+
+
+def spanning(stretch: Stretch, pairs: list[Pair]) -> Stretch:
+    """The stretch made to reach over these pairs too."""
+    if not pairs:
+        return stretch
+    first, last = min(pairs, key=lambda pair: pair.time), max(pairs, key=lambda pair: pair.time)
+    transform = last.transform if stretch.shaky and last.time > stretch.end else stretch.transform
+    return replace(stretch, start=min(stretch.start, first.time), end=max(stretch.end, last.time), transform=transform)

@@ -1,0 +1,55 @@
+"""References' strips, read from the store a chunk at a time."""
+
+from bisect import bisect_right
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from reelwatch.fingerprint.strip import CHUNK, decode_chunk, strip_size
+from reelwatch.index import keys
+from reelwatch.index.keys import Entry
+from reelwatch.index.store import Store
+from reelwatch.video.picture import Gray
+
+_CACHED_CHUNKS = 256
+"""About 60 MB."""
+
+
+class Strips:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.chunk = lru_cache(_CACHED_CHUNKS)(self._chunk)
+
+    def _chunk(self, serial: int, number: int) -> Gray | None:
+        data = self._store.read(keys.block_key(serial, number))
+        return decode_chunk(data) if data else None
+
+
+class Strip:
+    """One reference's frames, numbered from its first."""
+
+    def __init__(self, strips: Strips, entry: Entry) -> None:
+        self._strips, self.entry = strips, entry
+        self.size = strip_size(entry.reference.aspect)
+        self.length = entry.blocks[-1].first + entry.blocks[-1].frames
+
+    def frames(self, start: int, end: int) -> Gray:
+        """Frames `start` to `end`, both within the strip. Those of a reference that was just removed are black."""
+        pieces = []
+        while start < end:
+            block = self.entry.blocks[bisect_right(self.entry.blocks, start, key=lambda block: block.first) - 1]
+            number, offset = divmod(start - block.first, CHUNK)
+            chunk = self._strips.chunk(block.serial, number)
+            pieces.append(np.zeros((1, *self.size[::-1]), np.uint8) if chunk is None else chunk[offset:][: end - start])
+            start += len(pieces[-1])
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def at(self, position: float) -> Gray:
+        """The picture at a place between frames."""
+        position = min(max(position, 0.0), self.length - 1.0)
+        before, share = int(position), position % 1
+        if not 0.1 < share < 0.9:
+            return self.frames(round(position), round(position) + 1)[0]  # type: ignore[no-any-return]
+        first, second = self.frames(before, before + 2)
+        return cv2.addWeighted(first, 1 - share, second, share, 0)  # type: ignore[return-value]

@@ -1,0 +1,133 @@
+"""The tracker: turns one stream's verified stretches into one match per airing, and says what to report."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+
+from reelwatch.alert import Alert, AlertKind, Edits, EndReason, Match
+from reelwatch.match.edits import describe_edits
+from reelwatch.match.stretch import Stretch
+from reelwatch.match.track import GRACE, Track
+from reelwatch.reference import Reference
+from reelwatch.video.clock import Clock
+from reelwatch.video.footage import HISTORY_SECONDS, LOOK_INTERVAL
+
+UPDATE_INTERVAL = 10.0
+
+
+@dataclass(slots=True)
+class Tracker:
+    stream: str
+    clock: Clock
+    tracks: list[Track] = field(default_factory=list)
+    ended: dict[str, float] = field(default_factory=dict)
+    """Where each reference's last match ended, so that no footage is reported twice."""
+
+    def track_of(self, id: str) -> Track | None:
+        return next((track for track in reversed(self.tracks) if track.reference == id), None)
+
+    def earliest(self, id: str) -> float:
+        """The stream time from which footage may still be given to a new stretch of this reference."""
+        track = self.track_of(id)
+        return max(track.stretch.end - 2.0 if track else 0.0, self.ended.get(id, 0.0))
+
+    def take(self, reference: Reference, stretch: Stretch, aspect: float) -> None:
+        track = self.track_of(reference.id)
+        if track and track.version == reference.version and track.continued_by(stretch):
+            track.join(stretch)
+            return
+        if track:
+            stretch = replace(stretch, start=min(max(stretch.start, track.stream_end), stretch.end))
+        match_id = _digest(self.stream, self.clock.epoch, reference.id, reference.version, round(stretch.line.time, 2))
+        self.tracks.append(Track.open(match_id, reference.id, reference.version, reference.duration, aspect, stretch))
+
+    def report(self, last_look: float) -> list[Alert]:
+        """The alerts that are due at the end of a segment."""
+        self._compare_rivals()
+        alerts = []
+        for track in list(self.tracks):
+            if track.reported is None:
+                alerts.append(self._alert(track, "started"))
+            # A copy that resumed within the grace would have been seen by now.
+            over = last_look - track.stream_end >= GRACE + LOOK_INTERVAL / 2
+            if over or track.complete or track is not self.track_of(track.reference):
+                alerts += self.close(track, "reference_ended" if track.complete else "copy_ended")
+            elif track.stream_end - (track.reported or 0.0) >= UPDATE_INTERVAL:
+                alerts.append(self._alert(track, "updated"))
+        self.ended = {id: end for id, end in self.ended.items() if end > last_look - 2 * HISTORY_SECONDS}
+        return alerts
+
+    def close(self, track: Track, reason: EndReason) -> list[Alert]:
+        self._compare_rivals()
+        self.tracks.remove(track)
+        self.ended[track.reference] = track.stream_end
+        return [self._alert(track, "ended", reason)]
+
+    def _compare_rivals(self) -> None:
+        """Of references that claim the same footage, the one that explains the most of it, best, fits best."""
+        regions = {track.match_id: self._edits(track).region for track in self.tracks}
+        for track in self.tracks:
+            rivals = [
+                other
+                for other in self.tracks
+                if other.reference != track.reference
+                and min(other.stream_end, track.stream_end) - max(other.stream_start, track.stream_start)
+                > 0.5 * (track.stream_end - track.stream_start)
+                and _overlap(regions[other.match_id], regions[track.match_id]) > 0.5
+                and _fits_better(other, track)
+            ]
+            if rivals:
+                track.better_fit = max(rivals, key=lambda other: other.seconds * other.score).reference
+            elif (
+                self.track_of(track.better_fit or "")
+                or self.ended.get(track.better_fit or "", 0) < track.stream_end - 1
+            ):
+                track.better_fit = None
+
+    @staticmethod
+    def _edits(track: Track) -> Edits:
+        return describe_edits(track.stretch.transform, track.stretch.box, track.aspect, track.stretch.line.speed)
+
+    def _alert(self, track: Track, kind: AlertKind, reason: EndReason | None = None) -> Alert:
+        now, track.reported = self.clock.end, self.clock.end
+        end = min(track.stream_end, now)
+        match = Match(
+            match_id=track.match_id,
+            stream=self.stream,
+            reference=track.reference,
+            reference_version=track.version,
+            stream_start=round(track.stream_start, 2),
+            stream_end=round(end, 2),
+            reference_start=round(track.reference_start, 2),
+            reference_end=round(track.reference_end, 2),
+            wall_start=self.clock.wall(track.stream_start),
+            wall_end=self.clock.wall(end),
+            coverage=round(min(track.seconds / track.duration, 1.0), 3),
+            score=round(min(max(track.score, 0.0), 1.0), 3),
+            edits=self._edits(track),
+            better_fit=track.better_fit,
+        )
+        id = f"{track.match_id}.{kind}" + (f".{self.clock.sequence}" if kind == "updated" else "")
+        return Alert(id, kind, match, round(now, 2), self.clock.wall(now), reason)
+
+
+def _fits_better(one: Track, other: Track) -> bool:
+    longer = (one.stream_end - one.stream_start) - (other.stream_end - other.stream_start)
+    if abs(longer) > 0.75:
+        return longer > 0
+    if abs(one.score - other.score) > 0.03:
+        return one.score > other.score
+    return (one.seconds / one.duration, other.reference) > (other.seconds / other.duration, one.reference)
+
+
+def _overlap(one: tuple[float, ...], other: tuple[float, ...]) -> float:
+    """The share of the smaller of two regions that lies in the other."""
+    across, down = (
+        max(min(one[axis] + one[axis + 2], other[axis] + other[axis + 2]) - max(one[axis], other[axis]), 0)
+        for axis in (0, 1)
+    )
+    return across * down / max(min(one[2] * one[3], other[2] * other[3]), 1e-6)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]

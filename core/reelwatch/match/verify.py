@@ -1,0 +1,192 @@
+"""The verifier: from a look that resembles a reference to a stretch that is a copy of it, or the reason why not."""
+
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from statistics import median
+from typing import Literal
+
+import numpy as np
+
+from reelwatch.match.align import align
+from reelwatch.match.candidate import Look
+from reelwatch.match.changes import Changes
+from reelwatch.match.glance import MIN_TILES, Glance, settle
+from reelwatch.match.line import Line, best_lines
+from reelwatch.match.stretch import Pair, Stretch, agreeing, changes_of, pair_up, spanning
+from reelwatch.match.strips import Strip
+from reelwatch.match.tiles import unit_rows, visible_tiles
+from reelwatch.video.decode import RATE
+from reelwatch.video.footage import History
+from reelwatch.video.picture import Floats, Gray, Picture, Warp
+
+Gate = Literal["picture", "length", "changes", "stillness"]
+
+_LOOK_BACKS = 2.0, 6.0
+_LOOK_AHEAD = 4.0
+_REACH, _MOST_FRAMES = 15 * RATE, 64 * RATE
+"""Strip frames searched on either side of a proposed time, and in all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    gate: Gate
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Fit:
+    stretch: Stretch
+    pairs: list[Pair]
+    """Those that show something."""
+    changes: Changes
+
+    @property
+    def seconds(self) -> float:
+        return len(self.pairs) / RATE
+
+    @property
+    def merit(self) -> float:
+        """What lines are chosen by. Normal speed wins unless another is clearly better."""
+        alike = self.changes.agreement * min(self.changes.amount / 3, 1.0)
+        value = self.seconds**0.5 * self.stretch.usual * (1.3 + alike - self.changes.residue)
+        return value * (1.0 if self.stretch.line.speed == 1 else 0.985)
+
+
+def verify(
+    strip: Strip, history: History, look: Look, found: Glance, times: tuple[int, ...], earliest: float
+) -> Stretch | Refusal:
+    """Decode around the look and judge it. Nothing before the stream time `earliest` is taken into the stretch."""
+    found, now = settle(strip, look, found), look.picture.time
+    spans = _spans((found.frame, *times), strip.length)
+    stretch = Stretch(found.transform, look.box, Line(now, found.frame, 1.0), now, now, found.likeness.score)
+    for back in _LOOK_BACKS:
+        start = max(now - back - 0.01, earliest, history.start)
+        pictures = history.pictures(start, now + _LOOK_AHEAD)
+        fit = _fit(strip, stretch, pictures, spans)
+        verdict = _judge(fit)
+        if isinstance(verdict, Stretch):
+            return extend(strip, history, verdict, -1, earliest, fit.pairs[0].transform)
+        if fit.stretch.start > start + 0.3 or start <= max(earliest, history.start):
+            break  # there is nothing more to see further back
+    return verdict
+
+
+def _spans(times: tuple[int, ...], length: int) -> list[tuple[int, int]]:
+    """The parts of the strip to search, around the first of the times that the budget allows."""
+    wanted = np.zeros(length + 1, bool)
+    for time in times:
+        if np.count_nonzero(wanted) < _MOST_FRAMES - _REACH:
+            wanted[max(time - _REACH, 0) : min(time + _REACH, length)] = True
+    edges = np.flatnonzero(np.diff(wanted, prepend=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _fit(strip: Strip, stretch: Stretch, pictures: list[Picture], spans: list[tuple[int, int]]) -> _Fit:
+    """The best stretch through the look: first with a fixed transform, then if need be with one that wanders."""
+    if not pictures:
+        return _Fit(stretch, [], Changes(0.0, 0.0, 0.0))
+    warp = Warp(stretch.transform, strip.size)
+    fit = _best_line(strip, stretch, pictures, [warp(picture.luma) for picture in pictures], spans)
+    if len(fit.pairs) >= 5:
+        luma = {picture.time: picture.luma for picture in pictures}
+        samples = [(luma[pair.time], pair.known) for pair in fit.pairs[1 :: len(fit.pairs) // 4]]
+        refined = replace(fit.stretch, transform=align(samples, stretch.transform, stretch.box))
+        warp, middle = Warp(refined.transform, strip.size), round(refined.line.position)
+        nearby = [(max(middle - 8 * RATE, 0), min(middle + 6 * RATE, strip.length))]
+        again = _best_line(strip, refined, pictures, [warp(picture.luma) for picture in pictures], nearby, 1)
+        fit = max(fit, again, key=lambda fit: fit.merit)
+    if fit.changes.agreement > 0.85 and fit.seconds > 1.5:
+        return _along(strip, fit.stretch, pictures, rescue=True)
+
+    shaky = _along(strip, replace(fit.stretch, shaky=True), pictures)
+    if _closeness(shaky) > _closeness(fit) * 1.03:
+        steadied = {pair.time: pair.seen for pair in shaky.pairs}
+        images = [steadied[picture.time] if picture.time in steadied else warp(picture.luma) for picture in pictures]
+        again = _best_line(strip, replace(fit.stretch, shaky=True), pictures, images, spans)
+        shaky = max(shaky, _along(strip, again.stretch, pictures), key=lambda fit: fit.merit)
+    fit = _along(strip, fit.stretch, pictures, rescue=True)
+    return shaky if shaky.merit > 1.05 * fit.merit else fit
+
+
+def _closeness(fit: _Fit) -> float:
+    return sum(pair.likeness.score for pair in fit.pairs)
+
+
+def _best_line(
+    strip: Strip,
+    stretch: Stretch,
+    pictures: list[Picture],
+    images: list[Gray],
+    spans: list[tuple[int, int]],
+    count: int = 2,
+) -> _Fit:
+    visible = visible_tiles(stretch.transform, strip.size, stretch.box)
+    if len(visible) < MIN_TILES:
+        return _Fit(stretch, [], Changes(0.0, 0.0, 0.0))
+    seen, times = unit_rows(np.stack(images), visible), np.array([picture.time for picture in pictures])
+    lines = [stretch.line]
+    for start, end in spans:
+        lines += best_lines(seen, times, stretch.line.time, unit_rows(strip.frames(start, end), visible), start, count)
+    warped = dict(zip(times.tolist(), images, strict=True))
+    fits = (_along(strip, replace(stretch, line=line), pictures, warped=warped) for line in dict.fromkeys(lines))
+    return max(fits, key=lambda fit: fit.merit)
+
+
+def _along(
+    strip: Strip,
+    stretch: Stretch,
+    pictures: list[Picture],
+    *,
+    rescue: bool = False,
+    warped: dict[float, Gray] | None = None,
+) -> _Fit:
+    """The run of pictures around the look that agree with the strip along the stretch's line."""
+    now = stretch.line.time
+    sides = [[picture for picture in pictures[::-1] if picture.time < now], [p for p in pictures if p.time >= now]]
+    before, after = (
+        list(agreeing(pair_up(strip, stretch, side, rescue=rescue, warped=warped), stretch, now)) for side in sides
+    )
+    pairs = before[::-1] + after
+    shown = [pair for pair in pairs if not pair.blank]
+    usual = median(pair.likeness.score for pair in shown) if shown else stretch.usual
+    if pairs:
+        stretch = replace(stretch, start=pairs[0].time, end=pairs[-1].time, usual=usual)
+    return _Fit(stretch, shown, changes_of(strip, stretch, shown))
+
+
+def _judge(fit: _Fit) -> Stretch | Refusal:
+    stretch, (amount, agreement, residue) = fit.stretch, fit.changes
+    if fit.seconds < 1.4:
+        return Refusal("length", f"the pictures agree for only {fit.seconds:.1f} s")
+    if stretch.shaky:
+        stretch = replace(stretch, transform=fit.pairs[-1].transform)
+    if amount >= 2:
+        if agreement < 0.7:
+            return Refusal("changes", f"the scene is alike but moves differently (agreement {agreement:.2f})")
+        return replace(stretch, score=(stretch.usual + agreement) / 2, placed=True)
+    if fit.seconds < 3 or stretch.usual < 0.8:
+        return Refusal(
+            "stillness", f"nothing moves, and {fit.seconds:.1f} s at likeness {stretch.usual:.2f} is too little"
+        )
+    return replace(stretch, score=0.8 * stretch.usual)
+
+
+def contradicts(changes: Changes) -> bool:
+    """Whether changes speak against a stretch that is already verified."""
+    return changes.amount >= 3 and changes.agreement < 0.45
+
+
+def extend(
+    strip: Strip, history: History, stretch: Stretch, step: int, limit: float, transform: Floats | None = None
+) -> Stretch:
+    """Carry a stretch forward (step 1) or back (step -1) for as long as it holds, up to the stream time `limit`."""
+    edge = stretch.end if step > 0 else stretch.start
+    moving = replace(stretch, transform=transform) if stretch.shaky and transform is not None else stretch
+    pictures = takewhile(lambda picture: (limit - picture.time) * step >= 0, history.walk(edge, step))
+    pairs, recent = agreeing(pair_up(strip, moving, pictures), moving, edge), []
+    while batch := list(islice(pairs, RATE)):
+        recent = [*recent[-RATE:], *(pair for pair in batch if not pair.blank)]
+        if len(recent) >= RATE // 2 and contradicts(changes_of(strip, stretch, recent)):
+            break
+        stretch = spanning(stretch, batch)
+    return stretch

@@ -1,0 +1,199 @@
+"""The monitor: segments in, alerts out. Each look is fingerprinted, searched for, verified and tracked."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+
+from reelwatch.alert import Alert, EndReason
+from reelwatch.catalog import Catalog
+from reelwatch.errors import VideoError
+from reelwatch.fingerprint.features import find_features
+from reelwatch.index.clusters import Clusters
+from reelwatch.match.by_frame import frame_candidates
+from reelwatch.match.by_words import word_candidates
+from reelwatch.match.candidate import Candidate, Look
+from reelwatch.match.follow import follow
+from reelwatch.match.gates import pass_gates
+from reelwatch.match.strips import Strip
+from reelwatch.match.track import Track
+from reelwatch.match.tracker import Tracker
+from reelwatch.match.verify import extend
+from reelwatch.match.views import find_views
+from reelwatch.stats import Stats
+from reelwatch.video.borders import content_boxes
+from reelwatch.video.clock import Clock
+from reelwatch.video.footage import Footage, History, screen
+from reelwatch.video.picture import Picture
+from reelwatch.video.segment import Segment
+from reelwatch.video.sources import read_segments, stream_name
+
+_POINTS = 110
+
+
+@dataclass(slots=True)
+class _Stream:
+    tracker: Tracker
+    history: History = field(default_factory=History)
+    placed: list[tuple[int, float]] = field(default_factory=list)
+    """The sequence number and the start of each segment in the history."""
+
+
+class Monitor:
+    """Watches any number of streams against one catalog. Use it from one thread."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._streams: dict[str, _Stream] = {}
+        self._stats = Stats()
+
+    def watch(self, source: str | os.PathLike[str], stream: str | None = None) -> Iterator[Alert]:
+        """The alerts of a file or a playlist, as they arise."""
+        source = os.fspath(source)
+        stream = stream or stream_name(source)
+        try:
+            for segment in read_segments(source, stream):
+                with suppress(VideoError):
+                    yield from self.process(segment)
+            yield from self.end(stream)
+        finally:
+            self.forget(stream)
+
+    def process(self, segment: Segment) -> list[Alert]:
+        """Take a stream's next segment. After a VideoError, the stream goes on with the one after it."""
+        stream = self._streams.get(segment.stream)
+        last = stream.tracker.clock.sequence if stream and stream.tracker.clock.epoch == segment.epoch else None
+        if last is not None and segment.sequence <= last:
+            return []
+        with self._stats.timing("decode"):
+            screening = screen(segment.data)
+        alerts = []
+        if stream is None or last is None:
+            alerts = self.end(segment.stream, "stream_interrupted")
+            stream = self._streams[segment.stream] = _Stream(Tracker(segment.stream, Clock(segment.epoch)))
+        start, unseen = stream.tracker.clock.place(segment, screening)
+        footage = Footage.place(segment.data, screening, start)
+        stream.history.append(footage)
+        stream.placed = [*stream.placed, (segment.sequence, start)][-len(stream.history.segments) :]
+
+        clusters = self._catalog.clusters()
+        alerts += self._drop_removed(stream, clusters)
+        for picture in footage.looks:
+            with self._stats.timing("track"):
+                resumptions = self._follow(stream, clusters, picture)
+            look, candidates = self._search(clusters, picture)
+            with self._stats.timing("verify"):
+                outcomes = pass_gates(
+                    self._catalog.strips, stream.history, stream.tracker, look, resumptions + candidates
+                )
+            self._stats.candidates += len(outcomes)
+        with self._stats.timing("track"):
+            alerts += stream.tracker.report(footage.looks[-1].time)
+
+        self._stats.segments += 1
+        self._stats.video_seconds += screening.duration
+        self._stats.gap_seconds += unseen
+        self._stats.matches += sum(alert.kind == "started" for alert in alerts)
+        return alerts
+
+    def end(self, stream: str, reason: EndReason = "stream_ended") -> list[Alert]:
+        """End a stream's open matches, and forget it."""
+        state = self._streams.pop(stream, None)
+        if state is None or not state.tracker.tracks:
+            return []
+        clusters = self._catalog.clusters()
+        alerts = self._drop_removed(state, clusters)
+        for track in state.tracker.tracks:
+            if state.history.segments:
+                track.stretch = extend(self._strip(clusters, track), state.history, track.stretch, 1, state.history.end)
+        for track in list(state.tracker.tracks):
+            over = track.stream_end < state.tracker.clock.end - 0.5
+            alerts += state.tracker.close(
+                track, "reference_ended" if track.complete else "copy_ended" if over else reason
+            )
+        return alerts
+
+    def _search(self, clusters: Clusters, picture: Picture) -> tuple[Look, list[Candidate]]:
+        with self._stats.timing("fingerprint"):
+            boxes = content_boxes(picture.luma)
+            views, features = find_views(picture, boxes), find_features(picture, boxes[-1], _POINTS)
+        with self._stats.timing("search"):
+            candidates, queries, scored = frame_candidates(clusters, picture, views)
+            candidates += word_candidates(clusters, features, picture.aspect)
+        self._stats.models += queries * len(clusters.owners)
+        self._stats.models_scored += scored
+        return Look(picture, boxes[-1]), sorted(candidates, key=lambda candidate: -candidate.strength)
+
+    def _follow(self, stream: _Stream, clusters: Clusters, picture: Picture) -> list[Candidate]:
+        """Carry each open match on to this look. Those that will not go are candidates to be verified afresh."""
+        resumptions = []
+        for track in stream.tracker.tracks:
+            strip, stretch = self._strip(clusters, track), track.stretch
+            if stretch.end >= picture.time - 0.05:
+                continue
+            previous = stream.history.look_before(picture.time)
+            unbroken = previous is not None and previous.time <= stretch.end + 0.05
+            followed = follow(strip, stretch, picture, previous)
+            if followed is None and unbroken:
+                stretch = extend(strip, stream.history, stretch, 1, picture.time + 0.05)
+            track.stretch = followed or stretch
+            predicted = round(stretch.line.at(picture.time))
+            if track.stretch.end < picture.time - 0.05 and 0 <= predicted < strip.length:
+                resumptions.append(Candidate(strip.entry, stretch.transform, (predicted,), "match", 1.0))
+        return resumptions
+
+    def _drop_removed(self, stream: _Stream, clusters: Clusters) -> list[Alert]:
+        alerts = []
+        for track in list(stream.tracker.tracks):
+            entry = clusters.entries.get(track.reference)
+            if entry is None or entry.reference.version != track.version:
+                alerts += stream.tracker.close(track, "reference_removed")
+        return alerts
+
+    def _strip(self, clusters: Clusters, track: Track) -> Strip:
+        return Strip(self._catalog.strips, clusters.entries[track.reference])
+
+    def lookback(self, stream: str) -> int:
+        """How many of the stream's latest segments `restore` can use."""
+        return len(self._streams[stream].placed) if stream in self._streams else 0
+
+    def snapshot(self, stream: str) -> bytes:
+        """All of a stream's state but its latest segments."""
+        state = self._streams.get(stream)
+        if state is None:
+            return b"null"
+        tracker = state.tracker
+        tracks = [track.to_json() for track in tracker.tracks]
+        saved = {"clock": asdict(tracker.clock), "tracks": tracks, "ended": tracker.ended, "placed": state.placed}
+        return json.dumps(saved, separators=(",", ":"), default=float).encode()
+
+    def restore(self, stream: str, snapshot: bytes, segments: Sequence[Segment]) -> None:
+        """Go on from a snapshot as if never interrupted, given the latest `lookback` segments again."""
+        self.forget(stream)
+        saved = json.loads(snapshot)
+        if saved is None:
+            return
+        tracks = [Track.from_json(track) for track in saved["tracks"]]
+        state = self._streams[stream] = _Stream(Tracker(stream, Clock(**saved["clock"]), tracks, saved["ended"]))
+        given = {
+            segment.sequence: segment for segment in reversed(segments) if segment.epoch == state.tracker.clock.epoch
+        }
+        for sequence, start in saved["placed"]:
+            if segment := given.get(sequence):
+                with suppress(VideoError):
+                    state.history.append(Footage.place(segment.data, screen(segment.data), start))
+                    state.placed.append((sequence, start))
+
+    def forget(self, stream: str) -> None:
+        """Drop a stream without ending its matches, as when another monitor takes it over."""
+        self._streams.pop(stream, None)
+
+    def take_stats(self) -> Stats:
+        """The counts since the last call."""
+        stats, self._stats = self._stats, Stats()
+        return stats
+
+
+def warm_up(catalog: Catalog) -> None:
+    catalog.clusters()

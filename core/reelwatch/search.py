@@ -1,0 +1,93 @@
+"""Which references show a clip."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from reelwatch.catalog import Catalog
+from reelwatch.errors import VideoError
+from reelwatch.fingerprint import frame
+from reelwatch.index.clusters import Clusters
+from reelwatch.index.topk import detail, make_query, top_k
+from reelwatch.match.by_frame import RADIUS, SLACK
+from reelwatch.monitor import Monitor
+from reelwatch.video.borders import content_boxes, is_blank
+from reelwatch.video.decode import RATE, open_video
+from reelwatch.video.picture import Floats, box_transform
+
+_MOST_KEYFRAMES = 60
+_MODELS_PER_RESULT = 4
+_LEAST_SHARE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class SearchResult:
+    reference: str
+    reference_start: float
+    reference_end: float
+    query_start: float
+    """Where the query shows that part of the reference."""
+    query_end: float
+    score: float
+    """From 0.5 to 1 if verified, and below 0.5 if not."""
+    verified: bool
+    """False for a reference that only looks similar."""
+
+
+def search_clip(catalog: Catalog, path: Path, top: int) -> list[SearchResult]:
+    """Verified copies first, by how much of the clip they explain, then the nearest of the rest."""
+    try:
+        times, descriptors = _keyframes(path)
+    except VideoError as error:
+        raise VideoError(f"{path}: {error}") from None
+    matches = [alert.match for alert in Monitor(catalog).watch(path) if alert.kind == "ended"]
+    length = max([times[-1] + 1 if len(times) else 0.0, *(match.stream_end for match in matches)])
+    results = [
+        SearchResult(
+            match.reference,
+            match.reference_start,
+            match.reference_end,
+            match.stream_start,
+            match.stream_end,
+            round(0.5 + 0.5 * match.score * (match.stream_end - match.stream_start) / length, 3),
+            verified=True,
+        )
+        for match in matches
+    ]
+    best: dict[str, SearchResult] = {}
+    for result in sorted(results + _nearest(catalog.clusters(), times, descriptors, top), key=lambda r: -r.score):
+        best.setdefault(result.reference, result)
+    return list(best.values())[:top]
+
+
+def _keyframes(path: Path) -> tuple[Floats, Floats]:
+    times, descriptors = [], []
+    with open_video(path) as video:
+        for picture in video.sample(1):
+            small = frame.thumbnail(picture.luma, box_transform(content_boxes(picture.luma)[-1]))
+            if not is_blank(small):
+                times.append(picture.time)
+                descriptors.append(frame.describe(small))
+    step = max(-(-len(times) // _MOST_KEYFRAMES), 1)
+    return np.array(times[::step]), np.array(descriptors[::step])
+
+
+def _nearest(clusters: Clusters, times: Floats, descriptors: Floats, top: int) -> list[SearchResult]:
+    """The pruned top-K for the whole clip, as it is and mirrored, ranked by the detailed search."""
+    if not len(times):
+        return []
+    query = make_query(clusters, np.stack([descriptors, frame.mirrored(descriptors)]), SLACK, _LEAST_SHARE)
+    near = detail(clusters, query, top_k(clusters, query, _MODELS_PER_RESULT * top), RADIUS)
+    closest: dict[tuple[str, int], dict[int, int]] = {}
+    for row in np.argsort(near.distances, kind="stable").tolist():
+        id = clusters.owners[near.serials[row]].reference.id
+        closest.setdefault((id, near.queries[row]), {}).setdefault(near.keyframes[row], row)
+    results = []
+    for (id, _), by_keyframe in sorted(closest.items()):
+        rows = list(by_keyframe.values())
+        score = 0.5 * float((1 - near.distances[rows] / RADIUS).sum()) / len(times)
+        there, here = near.times[rows] / RATE, times[near.keyframes[rows]]
+        spans = map(float, (there.min(), there.max(), here.min(), here.max()))
+        results.append(SearchResult(id, *spans, score=round(score, 3), verified=False))  # type: ignore[misc]
+    return results
