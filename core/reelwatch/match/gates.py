@@ -11,6 +11,7 @@ from reelwatch.video.footage import History
 MIN_GLANCE = 0.35
 """The likeness at which one look is worth decoding the segment for. Lower finds more and costs more."""
 
+_MIN_CENTRAL = 2.0
 _MOST_REFUSALS = 4
 
 
@@ -34,7 +35,7 @@ def pass_gates(
         strip = Strip(strips, candidate.entry)
         found = glance(strip, look, candidate.transform, candidate.times[0])
         verdict: Stretch | Refusal = Refusal("picture", f"likeness {found.likeness.score:.2f}")
-        if found.likeness.score >= MIN_GLANCE:
+        if found.likeness.score >= MIN_GLANCE and found.likeness.central >= _MIN_CENTRAL:
             judged.add(reference.id)
             times = tuple(time for other in candidates if other.entry is candidate.entry for time in other.times)
             verdict = verify(strip, history, look, found, times, tracker.earliest(reference.id))

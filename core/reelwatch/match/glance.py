@@ -9,10 +9,10 @@ from reelwatch.fingerprint.strip import CHUNK
 from reelwatch.match.align import align
 from reelwatch.match.candidate import Look
 from reelwatch.match.strips import Strip
-from reelwatch.match.tiles import Likeness, likeness, unit_rows, visible_tiles
+from reelwatch.match.tiles import NO_LIKENESS, Likeness, likeness, unit_rows, visible_tiles
 from reelwatch.video.picture import Floats, Warp
 
-MIN_TILES = 12
+MIN_TILES = 15
 """Of about 90. Less of the reference than this cannot be judged."""
 
 _HOPELESS = 0.08
@@ -31,7 +31,7 @@ class Glance:
 def compare(strip: Strip, look: Look, transform: Floats, frame: int) -> Glance:
     visible = visible_tiles(transform, strip.size, look.box)
     if len(visible) < MIN_TILES:
-        return Glance(transform, frame, Likeness(0.0, 0.0, 0.0))
+        return Glance(transform, frame, NO_LIKENESS)
     seen = Warp(transform, strip.size)(look.picture.luma)
     return Glance(transform, frame, likeness(seen, strip.at(frame), visible))
 

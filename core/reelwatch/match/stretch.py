@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reelwatch.match.align import align
-from reelwatch.match.changes import Changes, compare_changes
+from reelwatch.match.changes import NO_CHANGES, Changes, compare_changes
 from reelwatch.match.line import Line
 from reelwatch.match.strips import Strip
 from reelwatch.match.tiles import Likeness, likeness, visible_tiles
@@ -16,6 +16,7 @@ from reelwatch.video.picture import Box, Floats, Gray, Picture, Warp
 
 MIN_LIKENESS = 0.3
 _SHARE_OF_USUAL = 0.55
+_MIN_OUTLINE = 0.85
 _MAX_LAPSE = 0.65
 """Seconds for which the pictures may disagree, as in a flash or a whip pan, without ending a stretch."""
 
@@ -40,6 +41,9 @@ class Stretch:
     def bar(self) -> float:
         """The likeness that a picture needs in order to belong."""
         return max(MIN_LIKENESS, _SHARE_OF_USUAL * self.usual)
+
+    def admits(self, likeness: Likeness) -> bool:
+        return (likeness.score >= self.bar and likeness.central >= 1) or likeness.outline >= _MIN_OUTLINE
 
 
 class Pair(NamedTuple):
@@ -104,7 +108,7 @@ def agreeing(pairs: Iterable[Pair], stretch: Stretch, since: float) -> Iterator[
     for pair in pairs:
         if abs(pair.time - since) > _MAX_LAPSE:
             return
-        if not (pair.blank or pair.likeness.score >= stretch.bar):
+        if not (pair.blank or stretch.admits(pair.likeness)):
             waiting = [pair._replace(blank=True)]
             continue
         if len(waiting) == 1:  # after a lapse, one picture alone may fit by chance
@@ -119,7 +123,7 @@ def agreeing(pairs: Iterable[Pair], stretch: Stretch, since: float) -> Iterator[
 def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair]) -> Changes:
     """How alike the changes over these pairs are."""
     if len(pairs) < 2:
-        return Changes(0.0, 0.0, 0.0)
+        return NO_CHANGES
     visible = visible_tiles(pairs[len(pairs) // 2].transform, strip.size, stretch.box)
     seen, known = np.stack([pair.seen for pair in pairs]), np.stack([pair.known for pair in pairs])
     return compare_changes(seen, known, visible, steadied=stretch.shaky)

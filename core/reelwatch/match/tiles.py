@@ -28,6 +28,10 @@ class Likeness(NamedTuple):
     """The stream shows other detail than the reference."""
     hidden: float
     """The stream is flat or blurred where the reference has detail."""
+    central: float
+    """The part of `agreeing` that lies away from where graphics do."""
+    outline: float
+    """From -1 to 1, how the tiles' mean levels correlate. It outlasts the blur and the offset of fast motion."""
 
     @property
     def score(self) -> float:
@@ -87,8 +91,8 @@ def unit_rows(images: Gray, visible: Visible) -> Floats:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def moments(seen: Gray, known: Gray, visible: Visible) -> Floats:
-    """Rows of the two variances and the covariance, a row to a tile."""
-    out = np.empty((len(visible), 3))
+    """Rows of the two variances, the covariance and the two means, a row to a tile."""
+    out = np.empty((len(visible), 5))
     for tile in range(len(visible)):
         top, left = np.uint64(visible[tile, 0]), np.uint64(visible[tile, 1])
         s, k, ss, kk, sk = 0, 0, 0, 0, 0
@@ -97,6 +101,7 @@ def moments(seen: Gray, known: Gray, visible: Visible) -> Floats:
                 a, b = np.int64(seen[top + y, left + x]), np.int64(known[top + y, left + x])
                 s, k, ss, kk, sk = s + a, k + b, ss + a * a, kk + b * b, sk + a * b
         out[tile, 0], out[tile, 1], out[tile, 2] = ss - s * s / AREA, kk - k * k / AREA, sk - s * k / AREA
+        out[tile, 3], out[tile, 4] = s, k
     return out / AREA
 
 
@@ -119,19 +124,35 @@ def contrast_gain(found: Floats) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _likeness(seen: Gray, known: Gray, visible: Visible) -> tuple[float, float, float]:
+def centrality(top: int, height: int) -> float:
+    """Logos, captions and tickers keep to the top and the bottom, so tiles there count less, for and against."""
+    return 1.0 if 0.15 < (top + TILE / 2) / height < 0.74 else 0.25
+
+
+@njit(cache=True, nogil=True)
+def _likeness(seen: Gray, known: Gray, visible: Visible) -> tuple[float, float, float, float, float]:
     found = moments(seen, known, visible)
     gain = contrast_gain(found)
-    agreeing, conflicting, hidden = 0.0, 0.0, 0.0
+    agreeing, conflicting, hidden, central = 0.0, 0.0, 0.0, 0.0
+    count, s, k, ss, kk, sk = 1e-6, 0.0, 0.0, 0.0, 0.0, 0.0
     for tile in range(len(found)):
         a, b = gain * found[tile, 0], found[tile, 1]
         same = agreement(found[tile, 0], b, found[tile, 2])
         shown, expected = a * a / (a * a + FLAT * FLAT), b * b / (b * b + FLAT * FLAT)
         present = min(2.5 * a / (b + 1e-6), 1.0)
-        agreeing += same * min(shown, expected)
-        conflicting += (1 - same) * shown * present
-        hidden += (1 - same) * expected * (1 - present)
-    return agreeing, conflicting, hidden
+        weight = centrality(visible[tile, 0], len(known))
+        agreeing += weight * same * min(shown, expected)
+        conflicting += weight * (1 - same) * shown * present
+        hidden += weight * (1 - same) * expected * (1 - present)
+        if weight == 1:
+            x, y = found[tile, 3], found[tile, 4]
+            central += same * min(shown, expected)
+            count, s, k, ss, kk, sk = count + 1, s + x, k + y, ss + x * x, kk + y * y, sk + x * y
+    spreads = (ss - s * s / count + count) * (kk - k * k / count + count)
+    return agreeing, conflicting, hidden, central, (sk - s * k / count) / np.sqrt(spreads)
+
+
+NO_LIKENESS = Likeness(0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 def likeness(seen: Gray, known: Gray, visible: Visible) -> Likeness:

@@ -9,7 +9,7 @@ import numpy as np
 
 from reelwatch.match.align import align
 from reelwatch.match.candidate import Look
-from reelwatch.match.changes import Changes
+from reelwatch.match.changes import NO_CHANGES, Changes
 from reelwatch.match.glance import MIN_TILES, Glance, settle
 from reelwatch.match.line import Line, best_lines
 from reelwatch.match.stretch import Pair, Stretch, agreeing, changes_of, pair_up, spanning
@@ -49,7 +49,7 @@ class _Fit:
         """What lines are chosen by. Normal speed wins unless another is clearly better."""
         alike = self.changes.agreement * min(self.changes.amount / 3, 1.0)
         value = self.seconds**0.5 * self.stretch.usual * (1.3 + alike - self.changes.residue)
-        return value * (1.0 if self.stretch.line.speed == 1 else 0.985)
+        return value * (1.0 if self.stretch.line.speed == 1 else 0.96)
 
 
 def verify(
@@ -84,7 +84,7 @@ def _spans(times: tuple[int, ...], length: int) -> list[tuple[int, int]]:
 def _fit(strip: Strip, stretch: Stretch, pictures: list[Picture], spans: list[tuple[int, int]]) -> _Fit:
     """The best stretch through the look: first with a fixed transform, then if need be with one that wanders."""
     if not pictures:
-        return _Fit(stretch, [], Changes(0.0, 0.0, 0.0))
+        return _Fit(stretch, [], NO_CHANGES)
     warp = Warp(stretch.transform, strip.size)
     fit = _best_line(strip, stretch, pictures, [warp(picture.luma) for picture in pictures], spans)
     if len(fit.pairs) >= 5:
@@ -122,7 +122,7 @@ def _best_line(
 ) -> _Fit:
     visible = visible_tiles(stretch.transform, strip.size, stretch.box)
     if len(visible) < MIN_TILES:
-        return _Fit(stretch, [], Changes(0.0, 0.0, 0.0))
+        return _Fit(stretch, [], NO_CHANGES)
     seen, times = unit_rows(np.stack(images), visible), np.array([picture.time for picture in pictures])
     lines = [stretch.line]
     for start, end in spans:
@@ -155,25 +155,31 @@ def _along(
 
 
 def _judge(fit: _Fit) -> Stretch | Refusal:
-    stretch, (amount, agreement, residue) = fit.stretch, fit.changes
+    stretch, agreement = fit.stretch, fit.changes.agreement
     if fit.seconds < 1.4:
         return Refusal("length", f"the pictures agree for only {fit.seconds:.1f} s")
     if stretch.shaky:
         stretch = replace(stretch, transform=fit.pairs[-1].transform)
-    if amount >= 2:
-        if agreement < 0.7:
+    if fit.changes.telling:
+        if agreement < _needed(fit):
             return Refusal("changes", f"the scene is alike but moves differently (agreement {agreement:.2f})")
         return replace(stretch, score=(stretch.usual + agreement) / 2, placed=True)
-    if fit.seconds < 3 or stretch.usual < 0.8:
+    if fit.seconds < 2.8 or stretch.usual < 0.8 or median(pair.likeness.central for pair in fit.pairs) < 5:
         return Refusal(
             "stillness", f"nothing moves, and {fit.seconds:.1f} s at likeness {stretch.usual:.2f} is too little"
         )
     return replace(stretch, score=0.8 * stretch.usual)
 
 
+def _needed(fit: _Fit) -> float:
+    """The agreement that changes need. Chance does better over a short run, and with more freedom to fit."""
+    brevity = min(max((4.0 - fit.seconds) / 2.5, 0.0), 1.0)
+    return 0.58 + 0.2 * brevity + 0.08 * fit.stretch.shaky + 0.05 * (abs(fit.stretch.line.speed - 1) > 0.03)
+
+
 def contradicts(changes: Changes) -> bool:
     """Whether changes speak against a stretch that is already verified."""
-    return changes.amount >= 3 and changes.agreement < 0.45
+    return changes.amount >= 3 and changes.residue >= 0.08 and changes.agreement < 0.4
 
 
 def extend(

@@ -1,8 +1,140 @@
-"""The parts of a look that may hold a whole reference picture, each as a transform from the unit square."""
+"""The parts of a look that may hold a whole reference picture, each as a transform from the unit square.
 
-from reelwatch.video.picture import Box, Floats, Picture, box_transform
+Local features find a copy anywhere, but not one that is small or has little detail. A frame descriptor does,
+once it is taken from the right part: inside the bars, an inset, or a screen that is being filmed.
+"""
+
+import cv2
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from reelwatch.video.picture import CORNERS, Box, Floats, Gray, Picture, box_transform, halve, project
+
+_MOST_INSETS, _MOST_SCREENS = 3, 1
+_LINES = 7
+"""The strongest rows and columns that are tried as an inset's sides."""
+_MIN_SIDE, _MIN_EDGE = 0.1, 0.55
+"""An inset's least width and height, and the share of each side that must be a visible edge."""
+_MIN_AREA = 0.04
+_SAME = 0.04
+_BEZELS = 12, 28, 56
+"""Grey levels above the picture's darkest at which a screen is sought within its dark surround."""
 
 
 def find_views(picture: Picture, boxes: list[Box]) -> list[Floats]:
-    """The likeliest comes first."""
-    return [box_transform(box) for box in reversed(boxes)]
+    """The innermost of the boxes comes first."""
+    views = [box_transform(box) for box in reversed(boxes)]
+    insets = [box_transform(box) for box in _insets(picture.luma)]
+    outlines = [project(view, CORNERS) for view in views]
+    for found, most in ((insets, _MOST_INSETS), (_screens(picture.luma), _MOST_SCREENS)):
+        for view in found:
+            outline = project(view, CORNERS)
+            if most and all(np.abs(outline - known).max() > _SAME for known in outlines):
+                views.append(view)
+                outlines.append(outline)
+                most -= 1
+    return views
+
+
+def _insets(luma: Gray) -> list[Box]:
+    """Upright rectangles with straight edges all round, the clearest first. The picture's own edge may be a side."""
+    found = _rectangles(_edge_sums(np.ascontiguousarray(luma.T)), _edge_sums(luma))
+    return [tuple(box) for box in found[np.argsort(-found[:, 4], kind="stable")[: 2 * _MOST_INSETS], :4].tolist()]
+
+
+@njit(cache=True, nogil=True)
+def _edge_sums(luma: Gray) -> NDArray[np.int16]:
+    """For each row, the running count of pixels at which the picture steps across that row and not along it."""
+    height, width = luma.shape
+    sums, steps = np.zeros((height + 1, width + 1), np.int16), np.zeros(width, np.int16)
+    for y in range(2, height - 2):
+        above, below, higher, lower = luma[y - 1], luma[y + 1], luma[y - 2], luma[y + 2]
+        for x in range(width):
+            a, b = np.int16(above[x]), np.int16(below[x])
+            beside = min(np.int16(abs(a - np.int16(higher[x]))), np.int16(abs(b - np.int16(lower[x]))))
+            steps[x] = np.int16(abs(a - b)) > np.int16(6) + np.int16(2) * beside
+        total = np.int16(0)
+        for x in range(width):
+            total += steps[x]
+            sums[y, x + 1] = total
+    sums[0] = sums[height] = np.arange(width + 1)
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _lines(sums: NDArray[np.int16]) -> NDArray[np.int64]:
+    """The two edges of the picture and the rows with the longest edges, in order."""
+    totals = np.zeros(len(sums))
+    for row in range(1, len(sums) - 1):  # the best run of more edge than not
+        lowest = 0.0
+        for x in range(0, sums.shape[1], 4):
+            balance = sums[row, x] - 0.45 * x
+            lowest, totals[row] = min(lowest, balance), max(totals[row], balance - lowest)
+    sharpness = totals.copy()
+    lines = np.zeros(_LINES + 2, np.int64)
+    lines[1] = len(totals) - 1
+    for number in range(_LINES):
+        row = lines[2 + number] = sharpness.argmax()
+        sharpness[max(row - 3, 0) : row + 4] = -1
+    return np.sort(lines)
+
+
+@njit(cache=True, nogil=True)
+def _rectangles(columns: NDArray[np.int16], rows: NDArray[np.int16]) -> Floats:
+    """Rows of left, top, right, bottom and merit."""
+    width, height = len(columns) - 1, len(rows) - 1
+    xs, ys = _lines(columns), _lines(rows)
+    found, count = np.empty((len(xs) ** 4, 5)), 0
+    for left in xs:
+        for right in xs[xs >= left + _MIN_SIDE * width]:
+            for top in ys:
+                for bottom in ys:
+                    across, down = right - left, bottom - top
+                    if down < 2.5 * _MIN_SIDE * height or not _MIN_AREA <= across * down / (width * height) < 0.9:
+                        continue
+                    sides = (
+                        (columns[left, bottom] - columns[left, top]) / down,
+                        (columns[right, bottom] - columns[right, top]) / down,
+                        (rows[top, right] - rows[top, left]) / across,
+                        (rows[bottom, right] - rows[bottom, left]) / across,
+                    )
+                    borrowed = (left == 0) + (right == width) + (top == 0) + (bottom == height)
+                    clarity = (sum(sides) - borrowed) / (4 - borrowed)
+                    if min(sides) >= _MIN_EDGE * 0.8 and clarity >= _MIN_EDGE + 0.1 * borrowed:
+                        merit = (
+                            (clarity + min(sides)) / 2
+                            - 0.1 * borrowed
+                            + 0.3 * np.sqrt(across * down / (width * height))
+                        )
+                        found[count, 0], found[count, 1] = left / width, top / height
+                        found[count, 2], found[count, 3], found[count, 4] = right / width, bottom / height, merit
+                        count += 1
+    return found[:count]
+
+
+def _screens(luma: Gray) -> list[Floats]:
+    """Bright four-sided shapes that lie wholly within a darker surround."""
+    small = halve(luma)
+    height, width = small.shape
+    darkest = float(np.partition(small[::4, ::4], small.size // 800, axis=None)[small.size // 800])
+    screens = []
+    for level in _BEZELS:
+        bright = cv2.morphologyEx(cv2.compare(small, darkest + level, cv2.CMP_GT), cv2.MORPH_OPEN, np.ones((3, 3)))
+        for contour in cv2.findContours(bright, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            area = -cv2.contourArea(contour, oriented=True) if len(contour) >= 4 else 0.0  # holes run the other way
+            if not 0.1 < area / small.size < 0.9:
+                continue
+            left, top, across, down = cv2.boundingRect(contour)
+            if min(left, top, width - left - across, height - top - down) < 1:
+                continue
+            hull = cv2.convexHull(contour)
+            corners = cv2.approxPolyN(hull, 4).reshape(-1, 2).astype(np.float32) if len(hull) >= 4 else hull[:0]
+            if len(corners) == 4 and area > 0.9 * cv2.contourArea(corners):
+                offsets = corners - corners.mean(axis=0)
+                corners = (corners + 0.5 + 0.5 * np.sign(offsets))[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
+                outline = (corners / (width, height)).astype(np.float32)
+                screens.append(
+                    (area / cv2.contourArea(corners), cv2.getPerspectiveTransform(CORNERS.astype(np.float32), outline))
+                )
+    return [view for _, view in sorted(screens, key=lambda screen: -screen[0])]
