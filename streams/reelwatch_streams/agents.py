@@ -1,0 +1,99 @@
+"""The two Faust agents, and the app that runs them. They are the same on Kafka and embedded."""
+
+from collections.abc import Awaitable, Callable
+from functools import cached_property, partial
+from typing import Any, cast
+
+import faust
+import mode
+from faust.types import ChannelT, Message, StreamT
+from mode.utils.queues import FlowControlEvent, ThrowableQueue
+
+from .changes import Batch
+from .indexer import Indexer
+from .metrics import Metrics
+from .pipeline import Pipeline
+from .records import Payload, Record
+from .settings import MonitorSettings
+from .tasks import exit_after, race
+from .transport import Transport
+
+STOP_SECONDS = 25
+
+
+class App(faust.App):
+    """A Faust app with no web server, tables or files of its own, which stops when an agent fails."""
+
+    def __init__(self, id: str, **settings: Any) -> None:
+        super().__init__(
+            id,
+            env={},  # Faust would otherwise obey variables such as BROKER_URL
+            web_enabled=False,
+            key_serializer="raw",
+            value_serializer="raw",
+            agent_supervisor=mode.CrashingSupervisor,  # the default one acknowledges the event that failed
+            stream_buffer_maxsize=4,
+            **settings,
+        )
+
+    def _create_directories(self) -> None:
+        pass
+
+
+class SteadyChannel(faust.Channel[Batch]):
+    """An in-memory channel that, unlike Faust's own, is not emptied when partitions move."""
+
+    @cached_property
+    def queue(self) -> ThrowableQueue[Any]:
+        return ThrowableQueue(maxsize=1, flow_control=FlowControlEvent(initially_suspended=False))
+
+
+class Agents:
+    def __init__(
+        self, app: App, segments: ChannelT[Any], transport: Transport, settings: MonitorSettings, metrics: Metrics
+    ) -> None:
+        self.pipeline = Pipeline(settings, transport, metrics)
+        self.indexer = Indexer(settings.data)
+        self._app = app
+        self._changes = SteadyChannel(app)
+        app.agent(segments, name="monitor")(self._monitor)
+        app.agent(self._changes, name="index")(self._index)
+
+    async def _monitor(self, records: StreamT[bytes]) -> None:
+        records = cast(faust.Stream[bytes], records).noack()
+        async for event in records.events():
+            await self.pipeline.submit(_record(event.message), ack=partial(records.ack, event))
+
+    async def _index(self, batches: StreamT[Batch]) -> None:
+        async for batch in batches:
+            await self.indexer.apply(batch)
+
+    async def index(self, batch: Batch) -> None:
+        """Hand changes to the index agent."""
+        await self._changes.put(batch)  # type: ignore[arg-type]  # a bare value, which no rebalance outdates
+
+    async def run(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Do `work`, which starts the app, then stop in good order. Raises the first failure of any part."""
+
+        async def work_then_stop() -> None:
+            await work()
+            with exit_after(STOP_SECONDS):
+                await self._app.stop()  # waits for the pipeline to acknowledge the records that it has begun
+
+        try:
+            await race(self._crash(), self.pipeline.run(), self.indexer.keep_merged(), work_then_stop())
+        finally:
+            self.pipeline.pool.close()
+            self._app.conf.stream_wait_empty = False
+            with exit_after(STOP_SECONDS):
+                await self._app.stop()
+                await self.indexer.close()
+
+    async def _crash(self) -> None:
+        await self._app._crashed.wait()
+        raise self._app.crash_reason or RuntimeError("the Faust app crashed")
+
+
+def _record(message: Message) -> Record:
+    payload = Payload.of(message.key, message.value, message.headers)
+    return Record(payload, message.partition, message.offset, message.timestamp)

@@ -1,0 +1,46 @@
+"""The `reelwatch` command. Each command imports what it needs when it runs, so that the others start quickly."""
+
+import os
+from typing import Any
+
+import click
+
+from reelwatch.errors import ReelwatchError
+
+from . import catalog, demo, search, streams
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from .output import printable, start_logging
+
+        # Work is spread over files and streams. A pool inside each small matrix product only burns CPU.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        start_logging()
+        try:
+            return super().invoke(ctx)
+        except ReelwatchError as error:
+            raise click.ClickException(printable(str(error))) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        catalog.add,
+        catalog.remove,
+        catalog.list_references,
+        streams.watch,
+        search.search,
+        streams.publish,
+        streams.worker,
+        streams.alerts,
+        demo.demo,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(package_name="reelwatch")
+def main() -> None:
+    """Watch video streams, and say when one airs a copy of a known video."""

@@ -1,0 +1,100 @@
+"""demo: the real pipeline on a small generated broadcast."""
+
+import logging
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..events import Event
+from ..settings import MonitorSettings, usable_cores
+from . import options
+from .output import describe_edits, plural, print_event, print_json, print_table, progress_bar, say, span
+from .streams import run_until_stopped
+
+if TYPE_CHECKING:
+    from reelwatch.synthetic import Airing
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@options.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Leave the footage and the catalog in this new folder, to try other commands on.",
+)
+@options.as_json
+def demo(keep: Path | None, as_json: bool) -> None:
+    """Make a small broadcast, watch it, and show what aired beside what was found."""
+    if keep and keep.exists() and any(keep.iterdir()):
+        raise click.BadParameter(f"{keep} is not empty", param_hint="--keep")
+    with tempfile.TemporaryDirectory(prefix="reelwatch-demo-") as scratch:
+        airings, matches = _run(keep or Path(scratch), as_json)
+    rows = list(_compare(airings, matches))
+    found = sum(1 for airing, match in rows if airing and match)
+    false = sum(1 for airing, _ in rows if not airing)
+    if not as_json:
+        say("")
+        print_table(["stream", "reference", "aired", "as", "found", "score", "seen as"], (_cells(*row) for row in rows))
+        say(f"Found {found} of {plural(len(airings), 'airing')}, with {plural(false, 'false alert')}.")
+    if found < len(airings) or false:
+        sys.exit(1)
+
+
+def _run(folder: Path, as_json: bool) -> tuple[list["Airing"], list[dict[str, Any]]]:
+    from reelwatch.catalog import Catalog
+    from reelwatch.synthetic import write_demo
+
+    from .. import embedded
+    from ..feed import name_sources
+    from ..metrics import Metrics
+
+    log.info("Making adverts, and channels that air them")
+    broadcast, settings = write_demo(folder), MonitorSettings(folder / "catalog", usable_cores())
+    log.info("Adding %s (the very first run also compiles the kernels)", plural(len(broadcast.references), "reference"))
+    with Catalog(settings.data) as catalog, progress_bar("Adding", len(broadcast.references)) as progress:
+        for done, path in enumerate(broadcast.references, 1):
+            catalog.add(path)
+            progress(done)
+    matches = []
+
+    def on_event(event: Event) -> None:
+        (print_json if as_json else print_event)(event)
+        if event["type"].endswith(".ended"):
+            matches.append(event["data"])
+
+    sources = name_sources(map(str, broadcast.streams))
+    log.info("Watching %s", " and ".join(sources))
+    run_until_stopped(lambda stop: embedded.watch(sources, settings, Metrics(settings.data), on_event, stop))
+    return broadcast.airings, matches
+
+
+def _compare(
+    airings: Sequence["Airing"], matches: Sequence[dict[str, Any]]
+) -> Iterator[tuple["Airing | None", dict[str, Any] | None]]:
+    """Each airing with the match that overlaps it, then the matches that are left over."""
+    left = list(matches)
+    for airing in airings:
+        for match in left:
+            overlaps = match["stream_start"] < airing.stream_end and airing.stream_start < match["stream_end"]
+            if overlaps and (match["stream"], match["reference"]) == (airing.stream, airing.reference):
+                left.remove(match)
+                yield airing, match
+                break
+        else:
+            yield airing, None
+    yield from ((None, match) for match in left)
+
+
+def _cells(airing: "Airing | None", match: dict[str, Any] | None) -> list[str]:
+    names = [airing.stream, airing.reference] if airing else [match["stream"], match["reference"]] if match else []
+    aired = [span(airing.stream_start, airing.stream_end), airing.edit] if airing else ["did not air", ""]
+    if not match:
+        return [*names, *aired, "missed", "", ""]
+    found = span(match["stream_start"], match["stream_end"])
+    return [*names, *aired, found, f"{match['score']:.2f}", describe_edits(match["edits"]) or "plain"]

@@ -1,0 +1,132 @@
+"""Options that several commands share. Every option is also a REELWATCH_* variable."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..settings import SEGMENT_TIMEOUT, KafkaSettings, MonitorSettings, usable_cores
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+LOCAL_DATA = "reelwatch-data"
+WORKER_DATA = "reelwatch-worker"
+_TOPICS = "segments", "catalog", "alerts", "dead_letters", "state"
+
+
+def option(flag: str, *names: str, **attributes: Any) -> Decorator:
+    variable = "REELWATCH_" + flag.split("/")[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, *names, envvar=variable, show_envvar=True, show_default=True, **attributes)
+
+
+def _stack(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def data(default: str | None = LOCAL_DATA, help: str = "The local catalog's folder.") -> Decorator:
+    return option("--data", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", default=default, help=help)
+
+
+as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object a line, and nothing else, on stdout.")
+realtime = option("--realtime", is_flag=True, help="Play recorded sources at their own pace, as if they were live.")
+metrics = _stack(
+    option("--metrics/--no-metrics", "serve_metrics", default=True, help="Serve Prometheus metrics at /metrics."),
+    option("--metrics-host", default="127.0.0.1", metavar="HOST", help="The address to serve them on."),
+    option(
+        "--metrics-port",
+        type=click.IntRange(0, 65535),
+        metavar="PORT",
+        help="The port to serve them on. By default the first free one from 9464.",
+    ),
+)
+
+
+def monitoring(data_option: Decorator) -> Decorator:
+    """Gives the command `settings`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(data: Path, processes: int | None, segment_timeout: int, **rest: Any) -> None:
+            command(settings=MonitorSettings(data, processes or usable_cores(), segment_timeout), **rest)
+
+        return _stack(
+            data_option,
+            option(
+                "--processes",
+                type=click.IntRange(min=1),
+                metavar="N",
+                help="The most monitor processes to run. By default one a core.",
+            ),
+            option(
+                "--segment-timeout",
+                type=click.IntRange(1, 86_400),
+                default=SEGMENT_TIMEOUT,
+                metavar="SECONDS",
+                help="Give up on a segment that takes longer than this.",
+            ),
+        )(run)
+
+    return decorate
+
+
+def kafka(*, required: bool) -> Decorator:
+    """Gives the command `kafka`, which is None without --broker."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(
+            broker: tuple[str, ...] | None,
+            topic_prefix: str,
+            group: str | None,
+            partitions: int,
+            replication: int | None,
+            **rest: Any,
+        ) -> None:
+            topics = {name: rest.pop(f"{name}_topic") or f"{topic_prefix}.{_dashed(name)}" for name in _TOPICS}
+            if len(set(topics.values())) < len(topics):
+                raise click.UsageError("each topic needs a name of its own")
+            settings = broker and KafkaSettings(
+                broker, group or topic_prefix, **topics, partitions=partitions, replication=replication
+            )
+            command(kafka=settings, **rest)
+
+        name = {"metavar": "NAME", "callback": _kafka_name}
+        count = {"metavar": "N", "type": click.IntRange(min=1)}
+        return _stack(
+            option("--broker", metavar="HOST:PORT", required=required, callback=_brokers, help="Use this Kafka."),
+            option("--topic-prefix", default="reelwatch", **name, help="What the topics' names start with."),
+            *(
+                option(f"--{topic}-topic", **name, help=f"In place of PREFIX.{topic}.")
+                for topic in map(_dashed, _TOPICS)
+            ),
+            option("--group", **name, help="The workers' consumer group. By default the prefix."),
+            option("--partitions", default=12, **count, help="Partitions of a new segment topic."),
+            option("--replication", **count, help="Copies of new topics. By default 3, or one a broker if fewer."),
+        )(run)
+
+    return decorate
+
+
+def _dashed(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def _brokers(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    brokers = tuple(broker.strip() for broker in value.split(","))
+    for broker in brokers:
+        address = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", broker)
+        if not address or int(address[1]) > 65535:
+            raise click.BadParameter("give HOST:PORT, or several with commas between")
+    return brokers
+
+
+def _kafka_name(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", value):
+        raise click.BadParameter("use up to 200 letters, digits, dots, dashes and underscores")
+    return value

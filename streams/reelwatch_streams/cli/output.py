@@ -1,0 +1,112 @@
+"""What commands print. Results go to stdout; progress, notes and errors go to stderr."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from ..events import Event
+
+_UNWRAPPED = 10_000
+"""The width of a table that goes to a file or a pipe."""
+
+
+def printable(text: str) -> str:
+    """Names come from users' files and from topics. Escape whatever a terminal would act on."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def print_json(value: Mapping[str, Any]) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(max(seconds, 0) * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{tenths / 10:04.1f}" if hours else f"{minutes}:{tenths / 10:04.1f}"
+
+
+def span(start: float, end: float) -> str:
+    return f"{clock(start)}-{clock(end)}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _UNWRAPPED).print(table)
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[float], None]]:
+    """Shown on a terminal only. Lines printed meanwhile appear above it."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    hidden = not sys.stderr.isatty()
+    with Progress(console=console, transient=True, disable=hidden, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def describe_edits(edits: Mapping[str, Any]) -> str:
+    notes = {
+        "mirrored": edits["mirrored"],
+        f"speed {edits['speed']:.2f}": abs(edits["speed"] - 1) >= 0.03,
+        f"rotated {edits['rotation']:.0f}°": abs(edits["rotation"]) >= 1.5,
+        "at a slant": edits["perspective"],
+        "inset": max(edits["region"][2:]) < 0.95,
+        "cropped": min(edits["crop"][2:]) < 0.95,
+    }
+    return ", ".join(note for note, applies in notes.items() if applies)
+
+
+def print_event(event: Event) -> None:
+    """One line an alert, as they come."""
+    data, kind = event["data"], event["type"].rpartition(".")[2]
+    notes = [f"score {data['score']:.2f}", f"coverage {data['coverage']:.0%}", describe_edits(data["edits"])]
+    if data["better_fit"]:
+        notes.append(f"{data['better_fit']} fits better")
+    if data["reason"]:
+        notes.append(data["reason"].replace("_", " "))
+    line = (
+        f"{data['stream']} {span(data['stream_start'], data['stream_end'])}  "
+        f"{data['reference']} {span(data['reference_start'], data['reference_end'])}  "
+        f"{', '.join(filter(None, notes))}"
+    )
+    colour = {"started": "yellow", "ended": "green"}.get(kind)
+    click.echo(f"{click.style(f'{printable(kind):7}', fg=colour)}  {printable(line)}")
+
+
+class _Notes(logging.Handler):
+    """One line a note. It looks up stderr each time, as a progress bar stands in for it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "" if record.levelno < logging.WARNING else f"{record.levelname.capitalize()}: "
+        cause = f" ({record.exc_info[1]!r})" if record.exc_info and record.exc_info[1] else ""
+        print(printable(f"{prefix}{record.getMessage()}{cause}"), file=sys.stderr, flush=True)
+
+
+def start_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, handlers=[_Notes()], force=True)
+    logging.getLogger("reelwatch_streams").setLevel(logging.INFO)
+    # What a Kafka client cannot get over, it also raises. Only a worker runs long enough for the rest to matter.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

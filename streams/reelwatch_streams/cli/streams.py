@@ -1,0 +1,131 @@
+"""watch, publish, worker and alerts: the commands that run for as long as their streams do."""
+
+import logging
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from ..settings import KafkaSettings, MonitorSettings
+from . import options
+from .catalog import local_references
+from .output import plural, print_event, print_json, say
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from ..metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+_sources = click.argument("sources", metavar="[NAME=]SOURCE...", nargs=-1, required=True)
+
+
+@click.command()
+@_sources
+@options.monitoring(options.data())
+@options.as_json
+@options.realtime
+@options.metrics
+def watch(
+    sources: tuple[str, ...],
+    settings: MonitorSettings,
+    as_json: bool,
+    realtime: bool,
+    serve_metrics: bool,
+    metrics_host: str,
+    metrics_port: int | None,
+) -> None:
+    """Watch files or HLS playlists with no broker, and print alerts.
+
+    Each source is a stream, named after the source's stem unless NAME= says otherwise.
+    """
+    from .. import embedded
+    from ..feed import name_sources
+
+    named = name_sources(sources)
+    if not local_references(settings.data):
+        log.warning("the catalog at %s is empty; nothing will match until references are added", settings.data)
+    metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)
+    on_event = print_json if as_json else print_event
+    if not run_until_stopped(lambda stop: embedded.watch(named, settings, metrics, on_event, stop, realtime=realtime)):
+        sys.exit(1)
+
+
+@click.command()
+@_sources
+@options.as_json
+@options.realtime
+@options.kafka(required=True)
+def publish(sources: tuple[str, ...], as_json: bool, realtime: bool, kafka: KafkaSettings) -> None:
+    """Send files or HLS playlists to Kafka, as segments for workers."""
+    from ..feed import name_sources
+    from ..kafka import publisher
+
+    named = name_sources(sources)
+    counts, whole = run_until_stopped(lambda stop: publisher.publish(kafka, named, stop, realtime=realtime), kafka)
+    for stream in named:
+        if as_json:
+            print_json({"stream": stream, "segments": counts[stream], "topic": kafka.segments})
+        else:
+            say(f"{stream}: {plural(counts[stream], 'segment')} sent to {kafka.segments}")
+    if not whole:
+        sys.exit(1)
+
+
+@click.command()
+@options.monitoring(options.data(options.WORKER_DATA, "The folder for this worker's own copy of the catalog."))
+@options.option("--json", is_flag=True, expose_value=False, hidden=True)  # a worker prints nothing on stdout
+@options.metrics
+@options.kafka(required=True)
+def worker(
+    settings: MonitorSettings, serve_metrics: bool, metrics_host: str, metrics_port: int | None, kafka: KafkaSettings
+) -> None:
+    """Monitor segments from Kafka, sharing the streams with other workers."""
+    from ..kafka.worker import work
+
+    logging.getLogger("aiokafka").setLevel(logging.ERROR)
+    metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)
+    run_until_stopped(lambda stop: work(kafka, settings, metrics, stop), kafka)
+
+
+@click.command()
+@options.option("--from-start", is_flag=True, help="Begin with the oldest alert that the topic holds.")
+@options.option("--follow/--no-follow", default=True, help="Wait for more alerts at the end of the topic.")
+@options.as_json
+@options.kafka(required=True)
+def alerts(from_start: bool, follow: bool, as_json: bool, kafka: KafkaSettings) -> None:
+    """Print the alerts that workers raise."""
+    from ..kafka.alerts import read_alerts
+    from ..tasks import race
+
+    on_event = print_json if as_json else print_event
+    run_until_stopped(
+        lambda stop: race(read_alerts(kafka, on_event, from_start=from_start, follow=follow), stop.wait()), kafka
+    )
+
+
+def run_until_stopped(job: Callable[["asyncio.Event"], Awaitable[T]], kafka: KafkaSettings | None = None) -> T:
+    """Run a job, giving it the event that SIGINT and SIGTERM set."""
+    import asyncio
+
+    from ..kafka.clients import plain_errors
+    from ..tasks import stop_on_signal
+
+    async def run() -> T:
+        return await job(stop_on_signal())
+
+    with plain_errors(kafka) if kafka else nullcontext():
+        return asyncio.run(run())
+
+
+def _metrics(settings: MonitorSettings, serve: bool, host: str, port: int | None) -> "Metrics":
+    from ..metrics import Metrics
+
+    metrics = Metrics(settings.data)
+    if serve:
+        log.info("metrics at %s", metrics.serve(host, port))
+    return metrics

@@ -1,0 +1,84 @@
+"""The work of the index agent: write changes to the local catalog, which the monitor processes follow."""
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reelwatch.errors import CatalogError
+
+from .changes import Batch, Block, Change, Manifest
+from .tasks import Lane
+
+if TYPE_CHECKING:
+    from reelwatch.catalog import Catalog
+    from reelwatch.index.writer import Writer
+
+log = logging.getLogger(__name__)
+
+MERGE_DELAY = 5.0
+"""Seconds from a write to the merge that follows it, so that a run of writes shares one."""
+
+
+class Indexer:
+    """Writes and merges each have their own thread, so a merge delays neither a write nor a segment."""
+
+    def __init__(self, data: Path) -> None:
+        self._data = data
+        self._catalog: Catalog | None = None
+        self._writes, self._merges = Lane("index"), Lane("merge")
+        self._written = asyncio.Event()
+
+    async def apply(self, batch: Batch) -> None:
+        await self._writes.run(self._write, batch)
+        self._written.set()
+
+    async def keep_merged(self) -> None:
+        while await self._written.wait():
+            await asyncio.sleep(MERGE_DELAY)
+            await self.merge()
+
+    async def merge(self) -> None:
+        self._written.clear()
+        await self._merges.run(self._merge)
+
+    async def close(self) -> None:
+        """Wait for the write and the merge in hand, if there are any."""
+        for lane in self._writes, self._merges:
+            await lane.run(lambda: None)
+            lane.close()
+        if self._catalog:
+            self._catalog.close()
+
+    def _open(self) -> "Catalog":
+        from reelwatch.catalog import Catalog  # slow to import, and a `watch` may never write
+
+        self._catalog = self._catalog or Catalog(self._data)
+        return self._catalog
+
+    def _write(self, batch: Batch) -> None:
+        with self._open().writer() as writer:
+            for change, position in batch:
+                _write_change(writer, change, position)
+
+    def _merge(self) -> None:
+        self._open().merge()
+
+
+def _write_change(writer: "Writer", change: Change | None, position: bytes | None) -> None:
+    match change:
+        case Block(data=bytes() as data):
+            writer.put_block(change.id, change.version, change.number, data, position=position)
+        case Block():
+            writer.drop_block(change.id, change.version, change.number, position=position)
+        case Manifest(reference=None):
+            writer.remove(change.id, position=position)
+        case Manifest(reference=reference) if reference:
+            try:
+                writer.commit(reference, position=position)
+            except CatalogError as error:
+                # Compaction can take a replaced version's blocks before its manifest. The newer one follows.
+                log.warning("passed over reference %s: %s", change.id, error)
+                _write_change(writer, None, position)
+        case None if position:
+            writer.advance(position)

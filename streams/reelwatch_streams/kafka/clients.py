@@ -1,0 +1,110 @@
+"""Kafka clients. How every one of them reaches the cluster is decided here alone."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaConnectionError, KafkaError
+
+from reelwatch.errors import ReelwatchError
+
+from ..records import MAX_SEGMENT_BYTES
+from ..settings import KafkaSettings
+
+MAX_RECORD_BYTES = MAX_SEGMENT_BYTES + 2**16
+"""A segment with its key and headers."""
+REQUEST_SECONDS = 60
+
+
+def client_options(settings: KafkaSettings) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": list(settings.brokers),
+        "client_id": "reelwatch",
+        "request_timeout_ms": REQUEST_SECONDS * 1000,
+    }
+
+
+def faust_options(settings: KafkaSettings) -> dict[str, Any]:
+    """The same as `client_options`, in Faust's words."""
+    return {
+        "broker": [f"aiokafka://{broker}" for broker in settings.brokers],
+        "broker_client_id": "reelwatch",
+        "broker_request_timeout": REQUEST_SECONDS,
+        "producer_request_timeout": REQUEST_SECONDS,
+    }
+
+
+@contextmanager
+def plain_errors(settings: KafkaSettings) -> Iterator[None]:
+    """Report the client's errors in one line that names the broker."""
+    brokers = ",".join(settings.brokers)
+    try:
+        yield
+    except KafkaConnectionError as error:
+        raise ReelwatchError(f"cannot reach Kafka at {brokers}") from error
+    except KafkaError as error:
+        raise ReelwatchError(f"Kafka at {brokers}: {error}") from error
+
+
+@asynccontextmanager
+async def administering(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
+    admin = AIOKafkaAdminClient(**client_options(settings))
+    try:
+        await admin.start()
+        yield admin
+    finally:
+        await admin.close()
+
+
+@asynccontextmanager
+async def producing(settings: KafkaSettings) -> AsyncIterator[AIOKafkaProducer]:
+    producer = AIOKafkaProducer(**client_options(settings), enable_idempotence=True, max_request_size=MAX_RECORD_BYTES)
+    try:
+        await producer.start()
+        yield producer
+    finally:
+        await producer.stop()
+
+
+@asynccontextmanager
+async def consuming(settings: KafkaSettings, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
+    """A consumer outside any group. Its fetches return at once by default, so that none delays a seek."""
+    defaults = {"enable_auto_commit": False, "auto_offset_reset": "earliest", "fetch_max_wait_ms": 10}
+    consumer = AIOKafkaConsumer(**client_options(settings), **(defaults | options))
+    try:
+        await consumer.start()
+        yield consumer
+    finally:
+        await consumer.stop()
+
+
+class Reader:
+    """Reads one partition and never another: aiokafka can hang in `stop` just after a change of assignment."""
+
+    def __init__(self, consumer: AIOKafkaConsumer, partition: TopicPartition, kept: range) -> None:
+        self.kept = kept
+        """The offsets that the partition held when the reader was opened."""
+        self._consumer, self._partition = consumer, partition
+
+    def behind(self, offset: int) -> int:
+        """While reading: how far an offset is from the partition's end, as last heard from the broker."""
+        return max(0, int(self._consumer.highwater(self._partition) or 0) - offset)
+
+    async def read(self, start: int, stop: float | None = None) -> AsyncIterator[list[ConsumerRecord]]:
+        """Batches of records from `start`, until `stop` is reached or passed. By default that is the end of `kept`."""
+        if not self._consumer.assignment():
+            self._consumer.assign([self._partition])
+        self._consumer.seek(self._partition, start)
+        while await self._consumer.position(self._partition) < (self.kept.stop if stop is None else stop):
+            if records := (await self._consumer.getmany(timeout_ms=1000)).get(self._partition):
+                yield records
+
+
+@asynccontextmanager
+async def reading(settings: KafkaSettings, topic: str, number: int = 0, **options: Any) -> AsyncIterator[Reader]:
+    partition = TopicPartition(topic, number)
+    async with consuming(settings, **options) as consumer:
+        first, end = await consumer.beginning_offsets([partition]), await consumer.end_offsets([partition])
+        yield Reader(consumer, partition, range(first[partition], end[partition]))

@@ -1,0 +1,27 @@
+"""Sends sources to the segment topic."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Mapping
+
+from ..feed import feed
+from ..records import Payload
+from ..settings import KafkaSettings
+from .clients import producing
+from .topics import prepare_topics
+
+
+async def publish(
+    settings: KafkaSettings, sources: Mapping[str, str], stop: asyncio.Event, *, realtime: bool
+) -> tuple[Counter[str], bool]:
+    """Returns how many segments of each stream the broker took, and whether every source could be read."""
+    await prepare_topics(settings)
+    segments: Counter[str] = Counter()
+    async with producing(settings) as producer:
+
+        async def send(payload: Payload) -> None:
+            headers = list(payload.headers.items())
+            await producer.send_and_wait(settings.segments, payload.value, payload.key, headers=headers)
+            segments[payload.key.decode()] += bool(payload.value)
+
+        return segments, await feed(sources, send, stop, realtime=realtime)

@@ -1,0 +1,90 @@
+"""The topics, and the settings that they are created with."""
+
+import asyncio
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import TopicAlreadyExistsError, for_code
+
+from reelwatch.errors import ReelwatchError
+
+from ..settings import KafkaSettings
+from .clients import MAX_RECORD_BYTES, administering
+
+MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
+MIB, GIB = 2**20, 2**30
+MAX_LISTING_BYTES = 32 * MIB
+
+
+def wanted(settings: KafkaSettings) -> dict[str, tuple[int, dict[str, int | str]]]:
+    """Each topic's partition count and configuration. Kafka trims and compacts closed log segments only."""
+    video: dict[str, int | str] = {
+        "cleanup.policy": "delete",
+        "compression.type": "producer",
+        "segment.bytes": 256 * MIB,
+        "segment.ms": 30 * MINUTE,
+    }
+    latest: dict[str, int | str] = {"segment.bytes": 64 * MIB, "segment.ms": HOUR}
+    return {
+        settings.segments: (
+            settings.partitions,
+            video | {"retention.ms": 6 * HOUR, "retention.bytes": 8 * GIB, "max.message.bytes": MAX_RECORD_BYTES},
+        ),
+        settings.dead_letters: (
+            1,
+            video | {"retention.ms": 7 * DAY, "retention.bytes": GIB, "max.message.bytes": MAX_RECORD_BYTES + MIB},
+        ),
+        settings.alerts: (1, {"cleanup.policy": "delete", "retention.ms": 90 * DAY, "retention.bytes": -1}),
+        settings.catalog: (1, {"cleanup.policy": "compact", "max.message.bytes": 2 * MIB, "segment.ms": DAY}),
+        settings.listing: (1, latest | {"cleanup.policy": "compact", "max.message.bytes": MAX_LISTING_BYTES}),
+        settings.state: (
+            1,
+            latest | {"cleanup.policy": "compact,delete", "retention.ms": 7 * DAY, "max.message.bytes": 16 * MIB},
+        ),
+    }
+
+
+async def prepare_topics(settings: KafkaSettings, *, create: bool = True) -> dict[str, int]:
+    """Create the topics that are missing, check the others, and return each one's partition count.
+
+    A command that only reads the catalog passes `create=False`, so that a mistyped name is an error.
+    """
+    async with administering(settings) as admin:
+        present = await _partition_counts(admin)
+        if not create and settings.catalog not in present:
+            raise ReelwatchError(f"there is no catalog topic {settings.catalog} at {','.join(settings.brokers)}")
+        if missing := [name for name in wanted(settings) if name not in present]:
+            await _create(admin, settings, missing)
+            while not set(missing) <= (present := await _partition_counts(admin)).keys():
+                await asyncio.sleep(0.05)
+        await _check(admin, settings, present)
+        return present
+
+
+async def _partition_counts(admin: AIOKafkaAdminClient) -> dict[str, int]:
+    """Asks for all topics: naming one could have the broker create it, with the wrong settings."""
+    return {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics() if topic["partitions"]}
+
+
+async def _create(admin: AIOKafkaAdminClient, settings: KafkaSettings, names: list[str]) -> None:
+    replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
+    topics = [
+        NewTopic(name, partitions, replication, topic_configs={key: str(value) for key, value in config.items()})
+        for name, (partitions, config) in wanted(settings).items()
+        if name in names
+    ]
+    for name, code, message in (await admin.create_topics(topics)).topic_errors:
+        if code not in (0, TopicAlreadyExistsError.errno):
+            raise ReelwatchError(f"cannot create the topic {name}: {message or for_code(code).__name__}")
+
+
+async def _check(admin: AIOKafkaAdminClient, settings: KafkaSettings, partitions: dict[str, int]) -> None:
+    """Refuse the settings that would lose references or states without a sign."""
+    for name in (settings.catalog, settings.listing, settings.state):
+        if partitions[name] != 1:
+            raise ReelwatchError(f"the topic {name} has {partitions[name]} partitions and must have one")
+    resource = ConfigResource(ConfigResourceType.TOPIC, settings.catalog, {"cleanup.policy": None})
+    (response,) = await admin.describe_configs([resource])
+    for _, policy, *_ in response.resources[0][4]:
+        if policy != "compact":
+            raise ReelwatchError(f"the topic {settings.catalog} has cleanup.policy={policy} and must have compact")

@@ -1,0 +1,65 @@
+"""The agents on Kafka."""
+
+import asyncio
+import logging
+from typing import Any
+
+from faust.types import TransportT
+
+from ..agents import Agents, App
+from ..metrics import Metrics
+from ..settings import KafkaSettings, MonitorSettings
+from ..tasks import race
+from .clients import MAX_RECORD_BYTES, faust_options
+from .driver import Driver
+from .follower import following
+from .topics import prepare_topics
+from .transport import KafkaTransport
+
+log = logging.getLogger(__name__)
+
+
+class WorkerApp(App):
+    def __init__(self, settings: KafkaSettings) -> None:
+        super().__init__(
+            settings.group,
+            **faust_options(settings),
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            table_standby_replicas=0,  # with no tables, this has Kafka's round-robin assignor share out partitions
+            broker_session_timeout=15,
+            broker_heartbeat_interval=1,
+            broker_commit_interval=1,
+            stream_recovery_delay=0,
+            consumer_max_fetch_size=4 * 2**20,  # per partition; a broker sends a larger record on its own
+            producer_max_request_size=MAX_RECORD_BYTES + 2**20,
+        )
+
+    def _new_transport(self) -> TransportT:
+        return Driver(self.conf.broker_consumer, self)
+
+
+async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics, stop: asyncio.Event) -> None:
+    """Monitor the group's share of the streams until `stop` is set."""
+    app = WorkerApp(kafka)
+    transport = KafkaTransport(app, kafka)
+    agents = Agents(app, app.topic(kafka.segments), transport, settings, metrics)
+
+    async def take_partitions(*_: Any, **__: Any) -> None:
+        partitions = sorted(tp.partition for tp in app.consumer.assignment())
+        await agents.pipeline.pool.reassign(await transport.load(), partitions)
+        log.info("monitoring partitions %s of %s", partitions, kafka.segments)
+
+    async def monitor() -> None:
+        await prepare_topics(kafka)
+        async with following(kafka, settings.data, create=True) as follower:
+            metrics.catalog_lag.set_function(lambda: follower.lag)
+            # Joining the group comes last, so that no stream waits for this worker to get ready.
+            await follower.catch_up(agents.indexer.apply)
+            log.info("%s is up to date with %s", settings.data, kafka.catalog)
+            await agents.pipeline.pool.start()
+            await app.start()
+            await follower.follow(agents.index)
+
+    app.on_rebalance_complete.connect(take_partitions)
+    await agents.run(lambda: race(monitor(), stop.wait()))

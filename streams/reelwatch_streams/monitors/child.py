@@ -1,0 +1,70 @@
+"""A monitor process. It answers requests on the socket that is its standard input, until that closes."""
+
+import contextlib
+import pickle
+import signal
+import socket
+import sys
+import traceback
+from dataclasses import asdict
+from pathlib import Path
+from typing import BinaryIO
+
+from reelwatch.catalog import Catalog
+from reelwatch.errors import CatalogError, VideoError
+from reelwatch.monitor import Monitor, warm_up
+from reelwatch.video.segment import Segment
+
+from ..records import End
+from .protocol import Forget, Reply, Request, Restore
+
+
+def answer(monitor: Monitor, request: Request) -> Reply:
+    match request:
+        case Segment(stream=stream):
+            try:
+                alerts, error = monitor.process(request), None
+            except VideoError as problem:
+                alerts, error = [], str(problem)
+            stats = asdict(monitor.take_stats())
+            return Reply(alerts, monitor.snapshot(stream), monitor.lookback(stream), stats, error)
+        case End(stream=stream, reason=reason):
+            return Reply(monitor.end(stream, reason), stats=asdict(monitor.take_stats()))
+        case Restore(stream=stream, snapshot=snapshot, segments=segments):
+            monitor.restore(stream, snapshot, segments)
+        case Forget(stream=stream):
+            monitor.forget(stream)
+    return Reply()
+
+
+def guarded(monitor: Monitor, request: Request) -> Reply:
+    try:
+        return answer(monitor, request)
+    except CatalogError:
+        raise
+    except Exception as error:
+        traceback.print_exc()
+        monitor.forget(request.stream)
+        return Reply(fault=f"the monitor failed with {error!r}")
+
+
+def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int) -> None:
+    try:
+        with Catalog(data) as catalog:
+            warm_up(catalog)
+            monitor = Monitor(catalog)
+            link.sendall(pickle.dumps(Reply()))
+            while True:
+                request = pickle.load(requests)
+                signal.alarm(2 * timeout)  # ends a hung process whose parent is no longer there to do it
+                reply = guarded(monitor, request)
+                signal.alarm(0)
+                link.sendall(pickle.dumps(reply))
+    except CatalogError as error:
+        link.sendall(pickle.dumps(Reply(fatal=str(error))))
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager signals every process; the parent drains first
+    with socket.socket(fileno=0) as parent, contextlib.suppress(EOFError, ConnectionError, pickle.UnpicklingError):
+        serve(Path(sys.argv[1]), parent, parent.makefile("rb"), int(sys.argv[2]))
