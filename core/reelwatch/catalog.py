@@ -2,8 +2,9 @@
 
 import os
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -60,17 +61,17 @@ class Catalog:
 
     def references(self) -> list[Reference]:
         """Every reference, in order of id."""
-        self.refresh()
-        return self._store.references()
+        with self._current() as store:
+            return store.references()
 
     def get(self, id: str) -> Reference | None:
-        self.refresh()
-        return self._store.get(id)
+        with self._current() as store:
+            return store.get(id)
 
     @property
     def position(self) -> bytes | None:
-        self.refresh()
-        return self._store.position
+        with self._current() as store:
+            return store.position
 
     def add(self, path: str | os.PathLike[str], id: str | None = None, *, replace: bool = False) -> Added:
         """Add a video, whole or not at all. The id defaults to the file's stem."""
@@ -130,6 +131,12 @@ class Catalog:
     def _background(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(1, "reelwatch-refresh")
 
+    @contextmanager
+    def _current(self) -> Iterator[Store]:
+        self.refresh()
+        with self._lock:
+            yield self._store
+
     def _settle(self) -> None:
         self.merge()
         self.refresh()
@@ -140,5 +147,5 @@ class Catalog:
         except BehindError:
             if attempt == _ATTEMPTS:
                 raise
-            self._store.reopen()
+            self._store.refresh()
             return self._caught_up(clusters, attempt + 1)

@@ -48,12 +48,14 @@ class Block:
 
     def check(self, frame_cells: int, point_cells: int) -> None:
         """Refuse a block that would make a kernel read out of bounds in a catalog with so many cells."""
-        frames, keyframes, points = len(self.frame_times), len(self.feature_times), int(self.feature_counts.sum())
+        frames, keyframes, points = self.frame_times.size, self.feature_times.size, int(self.feature_counts.sum())
         expected = (
             (self.span, "i4", (2,)),
+            (self.frame_times, "i4", (frames,)),
             (self.frame_cells, "u4", (frames,)),
             (self.frame_codes, "u8", (frames,)),
             (self.frame_boxes, "u1", (frames, 4)),
+            (self.feature_times, "i4", (keyframes,)),
             (self.feature_counts, "u1", (keyframes,)),
             (self.point_cells, "u4", (points,)),
             (self.point_codes, "u8", (points,)),

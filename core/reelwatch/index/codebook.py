@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from reelwatch.errors import CatalogError
 from reelwatch.index.arrays import pack, unpack
 from reelwatch.index.quantizer import Quantizer
 
@@ -29,9 +30,11 @@ class Codebooks:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         arrays = unpack(data, _KIND, FORMAT)
+        if arrays.keys() != {f"{name}.{array}" for name in _POWERS for array in _ARRAYS}:
+            raise CatalogError("a codebook has the wrong fields")
         return cls(
             *(
-                Quantizer(*(arrays[f"{name}.{array}"].astype(np.float32) for array in _ARRAYS), power=power)  # type: ignore[misc]
+                Quantizer(power=power, **{array: arrays[f"{name}.{array}"].astype(np.float32) for array in _ARRAYS})
                 for name, power in _POWERS.items()
             )
         )

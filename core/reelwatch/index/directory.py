@@ -32,7 +32,7 @@ def locate(occupied: Array, ranks: Array, offsets: Array, cell: int) -> tuple[in
     if not bits & bit:
         return 0, 0
     rank = ranks[group] + _popcount(bits & (bit - np.uint64(1)))  # type: ignore[call-arg]
-    return np.int64(offsets[rank]), np.int64(offsets[rank + np.uint64(1)])  # type: ignore[return-value]
+    return np.int64(offsets[rank]), np.int64(offsets[rank + np.uint64(1)])
 
 
 @njit(cache=True, nogil=True)

@@ -13,7 +13,7 @@ from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdic
 from reelwatch.reference import Reference
 
 FORMAT = 1
-DATABASE, SHARDS, FOLLOWERS = "rocksdb", "shards", "followers"
+DATABASE, SHARDS = "rocksdb", "shards"
 LOG_LENGTH = 4096
 """Changes kept in the log. A reader that is further behind reads every manifest again."""
 

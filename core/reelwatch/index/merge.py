@@ -11,7 +11,7 @@ from reelwatch.index.clusters import read_block
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.shard import Shard
 from reelwatch.index.store import Store, rocksdb_errors
-from reelwatch.index.writer import open_writer
+from reelwatch.index.writer import open_writer, sync_folder
 
 MIN_BLOCKS, MIN_WEIGHT = 32, 100_000
 """Until there are this many new blocks or postings, each reader indexes them in memory in a few milliseconds."""
@@ -25,19 +25,21 @@ _GROWTH = 4
 
 def merge(path: Path, codebooks: Codebooks) -> bool:
     """Merge if it is due and nobody else is at it. Readers and writers go on meanwhile."""
-    try:
-        with FileLock(path / "merge.lock", blocking=False), Store(path) as store, rocksdb_errors(path):
-            return _merge(store, codebooks)
-    except Timeout:
-        return False
+    with rocksdb_errors(path):
+        try:
+            with FileLock(path / "merge.lock", blocking=False), Store(path) as store:
+                return _merge(store, codebooks)
+        except Timeout:
+            return False
 
 
 def _merge(store: Store, codebooks: Codebooks) -> bool:
     folder = store.path / keys.SHARDS
-    store.changed_since(0)  # fails unless the view is whole
     weights = {placed.serial: placed.weight for entry in store.entries() for placed in entry.blocks}
     shards = {name: Shard.open(folder / name).serials.tolist() for name in store.shard_names()}
     groups = list(_plan(shards, weights))
+    if not groups and len(store.graves().difference(*shards.values())) >= MIN_BLOCKS:
+        groups = [([], [])]  # blocks came and went between merges: there is only clearing up to do
     for absorbed, serials in groups:
         if serials:
             name = f"{uuid4().hex}.shard"
@@ -46,6 +48,7 @@ def _merge(store: Store, codebooks: Codebooks) -> bool:
             except OSError:
                 (folder / name).unlink(missing_ok=True)
                 raise
+            sync_folder(folder)
             shards[name] = serials
         for name in absorbed:
             del shards[name]

@@ -47,7 +47,7 @@ class Neighbours:
 def find_neighbours(clusters: Clusters, vectors: Floats, effort: Effort) -> Neighbours:
     quantizer = clusters.codebooks.features
     cells, distances = _walk(vectors, quantizer.words, effort.cells)
-    sizes = np.zeros(cells.shape, np.int64)
+    sizes: Ints = np.zeros(cells.shape, np.int64)
     for part in clusters.parts:
         sizes += cell_sizes(*part.shard.point_directory, cells)
     if clusters.graves:
@@ -58,19 +58,13 @@ def find_neighbours(clusters: Clusters, vectors: Floats, effort: Effort) -> Neig
     histograms, horizons = np.zeros((len(vectors), _LEVELS + 1), np.int32), np.full(len(vectors), _LEVELS, np.int64)
     scale = np.float32(_LEVELS / effort.radius)
     plan = vectors, quantizer.residuals, quantizer.biases, cells, distances, sizes
-    seen = [
-        _scan(
-            *part.shard.point_directory,
-            part.shard.point_codes,
-            (part.shard.point_keyframes, part.shard.feature_models, part.alive, part.whole),
-            *plan,
-            scale,
-            effort.neighbours,
-            histograms,
-            horizons,
-        )
-        for part in clusters.parts
-    ]
+    cutoff = scale, effort.neighbours, histograms, horizons
+    seen = []
+    for part in clusters.parts:
+        shard = part.shard
+        life = shard.point_keyframes, shard.feature_models, part.alive, part.whole
+        arguments = *shard.point_directory, shard.point_codes, life, *plan, *cutoff
+        seen.append(_scan(*arguments))
     rows = [np.empty((0, 5), np.int64)]
     for part, found in zip(clusters.parts, seen, strict=True):
         shard = part.shard
@@ -155,8 +149,8 @@ def _scan(
                 for part in range(8):
                     distance += table[part, code >> np.uint64(8 * part) & np.uint64(255)]
                 if distance < horizon and (whole or alive[models[keyframes[posting]]]):
-                    level = max(np.int64(distance), 0)
-                    for value in (np.int64(row), column, np.int64(posting), level):
+                    level = max(int(distance), 0)
+                    for value in (np.int64(row), column, np.int64(posting), np.int64(level)):
                         found.append(value)
                     histograms[row, level] += 1
                     histograms[row, _LEVELS] += 1

@@ -7,6 +7,7 @@ A model's distance from a query whose keyframes k have weights q and caps is
 where D* is the L1 distance from keyframe k to the nearest cell that the model has a keyframe in. Each query
 keyframe walks the cells nearest first, so the first time it meets a model it has that model's D*, and for every
 model it has not met, its frontier is a lower bound. The walk stops when the bounds leave few models to score.
+A cap of EXHAUSTED, the largest allowed, caps nothing and gives the paper's distance.
 """
 
 import numpy as np
@@ -75,9 +76,9 @@ def prune(
         floors[k] = min(frontier(walks[k]), caps[k])
     met = np.zeros((count, total // 8 + 1), np.uint8)
     slots = np.zeros(total, np.int32)  # 0 untouched, -1 done with, else 1 + the place in `touched`
-    touched = [np.int64(0) for _ in range(0)]
-    hits = [(np.int64(0), np.int64(0), np.int64(0)) for _ in range(0)]
-    found = [(np.int64(0), np.int64(0)) for _ in range(0)]
+    touched = [0 for _ in range(0)]
+    hits = [(0, 0, 0) for _ in range(0)]
+    found = [(0, 0) for _ in range(0)]
     bounds, own = np.empty(0, np.int64), np.empty(count, np.int64)
     nearest, model_cost = floors.copy(), count * len(words) // max(total, 1) + 1
     batch, spent, scored, unmet = _FIRST_ROUND, 0, 0, (weights * floors).sum()
@@ -93,7 +94,7 @@ def prune(
                 start, end = locate(occupied, ranks, offsets, cells[step])
                 spent += (end - start) * _POSTING_COST
                 for posting in range(start, end):
-                    model = np.int64(postings[posting])
+                    model = int(np.int64(postings[posting]))
                     if met[k, model >> 3] >> (model & 7) & 1 or slots[model] < 0:
                         continue
                     met[k, model >> 3] |= 1 << (model & 7)
@@ -106,7 +107,7 @@ def prune(
                         if not slots[model]:
                             touched.append(model)
                             slots[model] = len(touched)
-                        hits.append((np.int64(slots[model] - 1), np.int64(k), distances[step]))
+                        hits.append((slots[model] - 1, k, distances[step]))
         batch += batch // 2
         unmet = (weights * floors).sum()
         bounds = np.full(len(touched), unmet, np.int64)
@@ -115,8 +116,8 @@ def prune(
         if len(touched) and unmet <= best[-1]:
             # Score the most promising models now: their distances are what stops the walk.
             cut = np.partition(bounds, min(len(best), len(bounds)) - 1)[min(len(best), len(bounds)) - 1]
-            for slot in np.flatnonzero(bounds <= cut)[: len(best)]:
-                model = touched[slot]
+            for promising in np.flatnonzero(bounds <= cut)[: len(best)]:
+                model = touched[promising]
                 if slots[model] > 0:
                     slots[model], scored, spent = -1, scored + 1, spent + model_cost
                     own[:] = 0
@@ -130,7 +131,7 @@ def prune(
     survivors = np.flatnonzero(bounds <= best[-1])
     order = [(bounds[slot], touched[slot]) for slot in survivors[np.argsort(bounds[survivors])]]
     if unmet <= best[-1]:
-        order.extend([(unmet, np.int64(model)) for model in range(total) if alive[model] and not slots[model]])
+        order.extend([(unmet, model) for model in range(total) if alive[model] and not slots[model]])
     for bound, model in order:
         if bound <= best[-1] and slots[model] >= 0:
             scored += 1

@@ -10,6 +10,7 @@ costs one table look-up a byte (Multi-D-ADC).
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numba import njit
@@ -68,7 +69,8 @@ class Quantizer:
     def decode(self, cells: Cells, codes: Codes) -> Floats:
         picks = np.ascontiguousarray(codes).view(np.uint8).reshape(-1, 8)[:, :PARTS]
         residuals = self.offsets[np.arange(PARTS), picks].transpose(0, 2, 1).reshape(len(cells), self.basis.shape[1])
-        return np.hstack([self.centres[0, cells // self.size], self.centres[1, cells % self.size]]) + residuals
+        centres = np.hstack([self.centres[0, cells // self.size], self.centres[1, cells % self.size]])
+        return cast(Floats, centres + residuals)
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -49,13 +49,12 @@ class Shard:
 
     @classmethod
     def _over(cls, buffer: mmap.mmap) -> Self:
-        arrays = unpack(buffer, _KIND, FORMAT)
+        arrays: dict[str, Any] = unpack(buffer, _KIND, FORMAT)
         for array in arrays.values():
             array.flags.writeable = False  # numba would compile each kernel again for writable arrays
-        directories = {
-            name: Directory(*(arrays.pop(f"{name}.{part}") for part in Directory._fields)) for name in _DIRECTORIES
-        }
-        return cls(**arrays, **directories)  # type: ignore[arg-type]
+        for name in _DIRECTORIES:
+            arrays[name] = Directory(*(arrays.pop(f"{name}.{part}") for part in Directory._fields))
+        return cls(**arrays)
 
     @classmethod
     def build(
@@ -79,7 +78,7 @@ class Shard:
             "feature_models": np.repeat(np.arange(len(serials), dtype=np.uint32), feature_counts[1:]),
             **{f"{name}.{part}": array for name, made in directories.items() for part, array in made._asdict().items()},
         }
-        shapes = {
+        shapes: dict[str, tuple[str, *tuple[int, ...]]] = {
             "frame_words": ("u2", frame_starts[-1], 2),
             "frame_codes": ("u8", frame_starts[-1]),
             "frame_times": ("i4", frame_starts[-1]),
@@ -91,7 +90,7 @@ class Shard:
             "point_shapes": ("u1", points, 3),
         }
         layout = {name: (array.dtype, array.shape) for name, array in known.items()}
-        layout |= {name: (np.dtype(kind), tuple(shape)) for name, (kind, *shape) in shapes.items()}
+        layout |= {name: (np.dtype(shape[0]), shape[1:]) for name, shape in shapes.items()}
         line, size = header(layout, _KIND, FORMAT)
         buffer = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
         buffer[: len(line)] = line

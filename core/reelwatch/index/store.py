@@ -3,8 +3,9 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 from rocksdict import AccessType, Rdict
@@ -14,11 +15,12 @@ from reelwatch.index import keys
 from reelwatch.index.keys import Entry
 from reelwatch.reference import Reference
 
-_ATTEMPTS = 8
+_ATTEMPTS = 12
+_PATIENCE = 60.0
 
 
 class BehindError(CatalogError):
-    """The writer moved files while this reader was catching up. Catching up again puts it right."""
+    """A merge has deleted a shard file that the store's view still names. Refreshing puts it right."""
 
 
 @contextmanager
@@ -76,6 +78,11 @@ class Records:
     def shard_names(self) -> list[str]:
         return list(json.loads(self.read(keys.SHARDS_KEY) or b"[]"))
 
+    def graves(self) -> set[int]:
+        """The serials of the removed blocks that a shard may still hold."""
+        with rocksdb_errors(self.path):
+            return {int.from_bytes(key[1:]) for key, _ in keys.scan(self._database, keys.GRAVE)}
+
     def entry(self, id: str) -> Entry | None:
         data = self.read(keys.entry_key(id))
         return Entry.from_bytes(data) if data else None
@@ -94,48 +101,75 @@ class Records:
 
 
 class Store(Records):
+    """A view of the catalog as it was after some write, which stays as it is until `refresh`.
+
+    A secondary can only be trusted to follow the write-ahead log. Once the writer has flushed, what the secondary
+    replayed earlier hides newer values, and a flush in the midst of catching up makes it skip writes. So it is
+    opened afresh whenever the database's files have changed.
+    """
+
     def __init__(self, path: Path) -> None:
         path = Path(path)
         if not (path / keys.DATABASE).is_dir():
             raise CatalogError(f"there is no catalog at {path}")
-        super().__init__(path, _follow(path))
+        database, self._generation = _follow(path)
+        self._logged = 0
+        super().__init__(path, database)
 
     def refresh(self) -> bool:
         """Take in what the writer has done since, and say whether it changed any reference."""
         before = self.changes
-        try:
-            with rocksdb_errors(self.path):
-                self._database.try_catch_up_with_primary()
-        except CatalogError:
-            self.reopen()
+        if not self._followed_log():
+            self._database, self._generation = _follow(self.path)
+            self._logged = 0
         return self.changes != before
 
-    def reopen(self) -> None:
-        self._database = _follow(self.path)
+    def _followed_log(self) -> bool:
+        with suppress(CatalogError), rocksdb_errors(self.path):
+            if _generation(self.path) == self._generation:
+                logged = sum(log.stat().st_size for log in (self.path / keys.DATABASE).glob("*.log"))
+                if logged != self._logged:  # even an idle catch-up lengthens the secondary's info log
+                    self._database.try_catch_up_with_primary()
+                    self._logged = logged
+                return _generation(self.path) == self._generation
+        return False
 
     def require(self, key: bytes) -> bytes:
         value = self.read(key)
         if value is None:
-            raise BehindError(f"the catalog at {self.path} is damaged: record {key.hex()} is missing")
+            raise CatalogError(f"the catalog at {self.path} is damaged: record {key.hex()} is missing")
         return value
 
     def changed_since(self, changes: int) -> set[str] | None:
         """The ids touched after the first `changes` changes, or None if the log no longer reaches back so far."""
-        first = max(changes, self.changes - keys.LOG_LENGTH)
+        if not 0 <= self.changes - changes <= keys.LOG_LENGTH:
+            return None
         with rocksdb_errors(self.path):
-            ids = [id.decode() for _, id in keys.scan(self._database, keys.LOG, keys.numbered(keys.LOG, first))]
-        if len(ids) != self.changes - first:
-            raise BehindError(f"the catalog at {self.path} is damaged: its change log has a hole")
-        return set(ids) if first == changes else None
+            return {id.decode() for _, id in keys.scan(self._database, keys.LOG, keys.numbered(keys.LOG, changes))}
 
 
-def _follow(path: Path, attempt: int = 1) -> Rdict:
-    try:
-        with rocksdb_errors(path):
-            access = AccessType.secondary(str(path / keys.FOLLOWERS))
-            return Rdict(str(path / keys.DATABASE), keys.options(), {}, access)
-    except CatalogError:  # a writer that opens or compacts deletes files which were about to be read
-        if attempt == _ATTEMPTS:
-            raise
-        time.sleep(0.01 * attempt)
-        return _follow(path, attempt + 1)
+def _generation(path: Path) -> tuple[str, int]:
+    """Names the database's set of files. RocksDB appends to its manifest before it deletes any of them."""
+    folder = path / keys.DATABASE
+    manifest = (folder / "CURRENT").read_text(errors="replace").strip()
+    return manifest, (folder / manifest).stat().st_size
+
+
+def _follow(path: Path) -> tuple[Rdict, tuple[str, int]]:
+    """Open a secondary at a moment when the writer leaves the files alone."""
+    deadline, failures = time.monotonic() + _PATIENCE, 0
+    while time.monotonic() < deadline:
+        try:
+            # A secondary keeps nothing in its own folder but an info log, and never deletes old ones.
+            with rocksdb_errors(path), TemporaryDirectory(prefix="reelwatch-") as own:
+                generation = _generation(path)
+                database = Rdict(str(path / keys.DATABASE), keys.options(), {}, AccessType.secondary(own))
+                if _generation(path) == generation:
+                    return database, generation
+            failures = 0
+        except CatalogError:  # a writer that opens or compacts deletes files which were about to be read
+            failures += 1
+            if failures == _ATTEMPTS:
+                raise
+            time.sleep(0.005 * failures)
+    raise CatalogError(f"the catalog at {path} changes too quickly to be read")

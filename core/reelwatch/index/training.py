@@ -72,7 +72,8 @@ def train_quantizer(
     rests = _parts(vectors - centre)
     residuals, chosen = zip(*(_k_means(rest, 256, 2, rng) for rest in rests), strict=True)
     bias = sum(((2 * c + r) * r).sum(axis=1) for c, r in zip(_parts(centre), chosen, strict=True))
-    biases = np.linspace(*np.quantile(bias, [0.0001, 0.9999]), 256, dtype=np.float32)
+    least, most = np.quantile(bias, [0.0001, 0.9999])
+    biases = np.linspace(least, most, 256, dtype=np.float32)
     return Quantizer(mean.astype(np.float32), basis, np.stack(words), np.stack(residuals), biases, power)
 
 

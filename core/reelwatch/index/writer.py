@@ -1,10 +1,11 @@
 """Changing a catalog. There is one writer at a time, and each change is one atomic write."""
 
 import json
+import os
 import shutil
 import time
 from collections.abc import Iterator, Set
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def _lock(path: Path) -> FileLock:
     return FileLock(path / "writer.lock")
 
 
+def sync_folder(path: Path) -> None:
+    """Make the names of a folder's files survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def create(path: Path, codebooks: Codebooks | None) -> None:
     """Make an empty catalog unless there is one. It appears whole or not at all."""
     if (path / keys.DATABASE).is_dir():
@@ -43,15 +53,17 @@ def create(path: Path, codebooks: Codebooks | None) -> None:
             database[keys.CODEBOOKS_KEY] = (codebooks or Codebooks.default()).to_bytes()
             database.close()
             draft.rename(path / keys.DATABASE)
+            sync_folder(path)
 
 
 @contextmanager
 def open_writer(path: Path) -> Iterator["Writer"]:
     """Wait for any other writer to finish. On exit, all changes are on disk."""
-    with _lock(path):
-        settings = keys.options()
-        settings.create_if_missing(False)
+    settings = keys.options()
+    settings.create_if_missing(False)
+    with ExitStack() as held:
         with rocksdb_errors(path):
+            held.enter_context(_lock(path))
             database = Rdict(str(path / keys.DATABASE), settings, {})
         with Writer(path, database) as writer:
             yield writer
@@ -79,7 +91,8 @@ class Writer(Records):
             batch.put(keys.block_key(serial), block.without_strip().to_bytes())
             for chunk, strip in enumerate(block.chunks()):
                 batch.put(keys.block_key(serial, chunk), strip)
-            placed = Placed(serial, *block.span.tolist(), len(block.point_cells) + 2 * len(block.frame_cells))
+            first, frames = block.span.tolist()
+            placed = Placed(serial, first, frames, len(block.point_cells) + 2 * len(block.frame_cells))
             batch.put(key, json.dumps([placed, time.time()]).encode())
             batch.put(keys.SERIAL_KEY, b"%d" % (serial + 1))
 
@@ -126,9 +139,8 @@ class Writer(Records):
         """Switch readers to these shard files, which hold the blocks `indexed`, and clear away what is obsolete."""
         with self._batch(None) as batch:
             batch.put(keys.SHARDS_KEY, json.dumps(names).encode())
-            for key, _ in keys.scan(self._database, keys.GRAVE):
-                if int.from_bytes(key[1:]) not in indexed:
-                    batch.delete(key)
+            for serial in self.graves() - indexed:
+                batch.delete(keys.numbered(keys.GRAVE, serial))
             for key, staged in keys.scan(self._database, keys.STAGED):
                 if json.loads(staged)[1] < time.time() - _ABANDONED_AFTER:
                     self._unstage(batch, key, staged)
