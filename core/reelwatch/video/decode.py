@@ -12,6 +12,8 @@ from typing import Any
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
 
 from reelwatch.errors import VideoError
 from reelwatch.video.packets import Group, VideoPacket, picture_track, timed_groups
@@ -31,14 +33,15 @@ _EARLY = 0.02
 class Video:
     """The picture track of an open container."""
 
-    def __init__(self, container: av.container.InputContainer, threads: int) -> None:
+    def __init__(self, container: InputContainer, threads: int, source: Path | bytes) -> None:
         if container.format.name in _PLAYLISTS:
             raise VideoError("is a playlist, not a video")
-        self._container, self._track = container, picture_track(container)
+        self._source, self._container, self._track = source, container, picture_track(container)
         self._decoder = self._track.codec_context
         _check_size(self._decoder.width, self._decoder.height)
         self._decoder.options = {"skip_loop_filter": "all", "max_pixels": str(MAX_PIXELS)}
         self._decoder.thread_count, self._decoder.thread_type = threads, "AUTO"
+        self._decoder.open()  # now, for AV1's decoder keeps to the `skip_frame` that it was opened with
         self._rotation = 0
         self.tick = float(self._track.time_base or 1)
         """Seconds per timestamp unit."""
@@ -71,7 +74,7 @@ class Video:
         if not (frame.format.is_planar and frame.format.name.startswith("yuv")) or frame.format.is_big_endian:
             frame, depth = frame.reformat(format="gray", threads=1), 8
         plane: Any = frame.planes[0]
-        rows = np.frombuffer(plane, np.uint8 if depth <= 8 else np.uint16)
+        rows: NDArray[Any] = np.frombuffer(plane, np.uint8 if depth <= 8 else np.uint16)
         luma = shrink(rows.reshape(frame.height, -1)[:, : frame.width])
         if depth > 8:
             luma = cv2.convertScaleAbs(luma, alpha=2.0 ** (8 - depth))
@@ -87,10 +90,12 @@ class Video:
             return ceil((stamp * self.tick - _EARLY) * rate)
 
         def choose() -> Iterator[tuple[VideoPacket, bool]]:
-            for group in self.groups():
-                stamps = sorted(packet.pts or 0 for packet in group.packets)
-                passed_over = {stamp for stamp, after in pairwise(stamps) if slot(stamp) == slot(after)}
-                yield from ((packet, packet.pts not in passed_over) for packet in group.packets)
+            # Timing a group may take its container's decoder, and ours still holds frames of the group before.
+            with _open(self._source) as container:
+                for group in timed_groups(container, picture_track(container)):
+                    stamps = sorted(packet.pts or 0 for packet in group.packets)
+                    passed_over = {stamp for stamp, after in pairwise(stamps) if slot(stamp) == slot(after)}
+                    yield from ((packet, packet.pts not in passed_over) for packet in group.packets)
 
         def show(frame: av.VideoFrame, until: int) -> Iterator[Picture]:
             nonlocal count
@@ -114,21 +119,22 @@ def _check_size(width: int, height: int) -> None:
         raise VideoError(f"has frames of {width}x{height} pixels; the limit is {MAX_PIXELS:,} pixels")
 
 
+def _open(source: Path | bytes) -> InputContainer:
+    options = {"skip_frame": "all"}  # probing then parses the first frames without decoding them
+    if isinstance(source, bytes):
+        options |= {"format_whitelist": SEGMENT_FORMATS, "protocol_whitelist": "none", "fpsprobesize": "0"}
+        return av.open(io.BytesIO(source), "r", options=options, metadata_errors="replace")
+    return av.open(f"file:{source}", "r", options=options | {"protocol_whitelist": "file"}, metadata_errors="replace")
+
+
 @contextmanager
 def open_video(source: Path | bytes, threads: int = 1) -> Iterator[Video]:
     """Open a file, or a segment's bytes. Whatever goes wrong inside becomes a VideoError that gives the cause."""
-    options = {"skip_frame": "all"}  # probing then parses the first frames without decoding them
     try:
         if not (len(source) if isinstance(source, bytes) else source.stat().st_size):
             raise VideoError("is empty")
-        if isinstance(source, bytes):
-            options |= {"format_whitelist": SEGMENT_FORMATS, "protocol_whitelist": "none", "fpsprobesize": "0"}
-            container = av.open(io.BytesIO(source), "r", options=options, metadata_errors="replace")
-        else:
-            options |= {"protocol_whitelist": "file"}
-            container = av.open(f"file:{source}", "r", options=options, metadata_errors="replace")
-        with container:
-            yield Video(container, threads)
+        with _open(source) as container:
+            yield Video(container, threads, source)
     except av.FFmpegError as error:
         reason = error.strerror if isinstance(error, OSError) else f"is not a video that can be read ({error.strerror})"
         raise VideoError(reason) from error
