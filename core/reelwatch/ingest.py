@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from queue import Empty, Queue
+from queue import Full, Queue
 from threading import Event
 from typing import Literal, Protocol
 
@@ -72,17 +72,17 @@ def add_videos(
     progress: Callable[[float], None] | None = None,
 ) -> Iterator[Added | Failed]:
     """Add (id, path) pairs on every core, yielding each outcome as it comes. One bad file does not stop the rest."""
-    firsts: dict[str, Path] = {}
-    repeats = []
-    for id, path in videos:
-        if id in firsts:
-            repeats.append((id, path))
-        else:
-            firsts[id] = path
-    batch = _Batch(sink, progress)
-    yield from batch.run(list(firsts.items()), replace)
-    for video in repeats:  # never in place of a file of the same batch
-        yield from batch.run([video], replace=False)
+    batch, waiting = _Batch(sink, replace, progress), list(videos)
+    while waiting:  # files that share an id take turns
+        firsts: dict[str, Path] = {}
+        repeats = []
+        for id, path in waiting:
+            if id in firsts:
+                repeats.append((id, path))
+            else:
+                firsts[id] = path
+        yield from batch.run(firsts)
+        waiting = repeats
 
 
 _Step = Callable[[], Added | Failed | None]
@@ -91,54 +91,63 @@ _Step = Callable[[], Added | Failed | None]
 class _Batch:
     """Threads fingerprint the files, and queue whatever touches the sink for the thread that owns it."""
 
-    def __init__(self, sink: Sink, progress: Callable[[float], None] | None) -> None:
-        self._sink, self._codebooks, self._progress = sink, sink.codebooks, progress
+    def __init__(self, sink: Sink, replace: bool, progress: Callable[[float], None] | None) -> None:
+        self._sink, self._codebooks, self._replace, self._progress = sink, sink.codebooks, replace, progress
         self._steps: Queue[_Step] = Queue(8)
         self._stopped = Event()
-        self._shares: dict[Path, float] = {}
+        self._shares: dict[str, float] = {}
+        self._taken: dict[str, Path] = {}
         self._done = 0
 
-    def run(self, videos: list[tuple[str, Path]], replace: bool) -> Iterator[Added | Failed]:
+    def run(self, videos: dict[str, Path]) -> Iterator[Added | Failed]:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        threads, left = -(-cores // max(len(videos), 1)), len(videos)
+        threads, left = -(-cores // len(videos)), len(videos)
         with ThreadPoolExecutor(cores, "reelwatch-add") as pool:
-            jobs = [pool.submit(self._work, id, path, self._sink.get(id), replace, threads) for id, path in videos]
             try:
+                for id, path in videos.items():
+                    pool.submit(self._work, id, path, self._sink.get(id), threads)
                 while left:
                     if outcome := self._steps.get()():
                         left, self._done = left - 1, self._done + 1
-                        self._advance(outcome.path, None)
+                        if isinstance(outcome, Added):
+                            self._taken.setdefault(outcome.reference.id, outcome.path)
+                        self._advance(outcome.reference.id if isinstance(outcome, Added) else outcome.id, None)
                         yield outcome
             finally:
                 if left:
                     self._stopped.set()
-                    for job in [job for job in jobs if not job.cancel()]:
-                        while not job.done():
-                            with suppress(Empty):
-                                self._steps.get(timeout=0.01)
+                    pool.shutdown(cancel_futures=True)
 
-    def _advance(self, path: Path, share: float | None) -> None:
+    def _queue(self, step: _Step) -> None:
+        while not self._stopped.is_set():
+            with suppress(Full):
+                self._steps.put(step, timeout=0.05)
+                break
+
+    def _advance(self, id: str, share: float | None) -> None:
         if share is None:
-            self._shares.pop(path, None)
+            self._shares.pop(id, None)
         else:
-            self._shares[path] = min(share, 1.0)
+            self._shares[id] = min(share, 1.0)
         if self._progress:
             self._progress(self._done + sum(self._shares.values()))
 
-    def _work(self, id: str, path: Path, known: Reference | None, replace: bool, threads: int) -> None:
+    def _work(self, id: str, path: Path, known: Reference | None, threads: int) -> None:
         try:
             _check_id(id)
-            version = _digest(path)
+            version = _digest(path, self._stopped)
             if known and known.version == version:
-                self._steps.put(partial(Added, path, known, "unchanged"))
-            elif known and not replace:
+                self._queue(partial(Added, path, known, "unchanged"))
+            elif id in self._taken:
+                raise CatalogError(f"the id {id!r} is taken by {_shown(self._taken[id])}, which has other content")
+            elif known and not self._replace:
                 raise CatalogError(f"the id {id!r} already has other content; replace it (--replace) or use another id")
             elif reference := self._fingerprint(id, version, path, threads):
-                self._steps.put(partial(self._commit, Added(path, reference, "replaced" if known else "added")))
+                self._queue(partial(self._commit, Added(path, reference, "replaced" if known else "added")))
         except ReelwatchError as error:
-            self._steps.put(partial(Failed, path, id, type(error)(f"{path}: {error}")))
+            self._queue(partial(Failed, path, id, type(error)(f"{_shown(path)}: {error}")))
         except Exception as error:
-            self._steps.put(partial(_raise, error))
+            self._queue(partial(_raise, error))
 
     def _fingerprint(self, id: str, version: str, path: Path, threads: int) -> Reference | None:
         encoder, aspect, blocks = None, 1.0, 0
@@ -146,7 +155,7 @@ class _Batch:
         def send(block: Block | None) -> None:
             nonlocal blocks
             if block:
-                self._steps.put(partial(self._sink.put_block, id, version, blocks, block.to_bytes()))
+                self._queue(partial(self._sink.put_block, id, version, blocks, block.to_bytes()))
                 blocks += 1
 
         with open_video(path, threads) as video:
@@ -159,7 +168,7 @@ class _Batch:
                     encoder, aspect = BlockEncoder(self._codebooks, picture.aspect), picture.aspect
                 send(encoder.push(picture))
                 if video.length and encoder.count % (4 * RATE) == 0:
-                    self._steps.put(partial(self._advance, path, picture.time / video.length))
+                    self._queue(partial(self._advance, id, picture.time / video.length))
         if encoder is None or encoder.count < 2:
             raise VideoError("is a still picture, not a video")
         send(encoder.flush())
@@ -174,16 +183,25 @@ def _raise(error: Exception) -> None:
     raise error
 
 
+def _shown(path: Path) -> str:
+    return str(path) if str(path).isprintable() else repr(str(path))
+
+
 def _check_id(id: str) -> None:
     if not id.strip() or len(id) > MAX_ID_LENGTH or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in id):
         raise CatalogError(f"an id must be 1 to {MAX_ID_LENGTH} characters of printable text, not {id[:40]!r}")
 
 
-def _digest(path: Path) -> str:
-    if not path.is_file():
-        raise VideoError("is a folder with no video in it" if path.is_dir() else "there is no such file")
+def _digest(path: Path, stopped: Event) -> str:
+    digest = hashlib.sha256()
     try:
+        if not path.exists():
+            raise VideoError("there is no such file")
+        if not path.is_file():
+            raise VideoError("is a folder with no video in it" if path.is_dir() else "is not a regular file")
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+            while not stopped.is_set() and (data := file.read(1 << 20)):
+                digest.update(data)
     except OSError as error:
         raise VideoError(error.strerror) from error
+    return digest.hexdigest()[:16]
