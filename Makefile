@@ -4,13 +4,14 @@ PYTHON ?= python3
 PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: help demo test lint broker
+.PHONY: help demo test lint broker codebook
 
 help:
 	@echo "make demo              watch a small generated broadcast"
 	@echo "make test              run the tests (ARGS=... goes to pytest)"
 	@echo "make lint              check style and types"
 	@echo "make broker PORT=9092  run Apache Kafka on loopback until interrupted"
+	@echo "make codebook          train the default codebook again"
 
 demo: .venv/installed
 	$(BIN)/reelwatch demo
@@ -25,6 +26,9 @@ lint: .venv/installed-dev
 
 broker: .venv/installed-dev
 	exec $(BIN)/python -m tools.broker --port $(PORT)
+
+codebook: .venv/installed-dev
+	$(BIN)/python -m tools.default_codebook
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11 ...")'
