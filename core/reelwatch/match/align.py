@@ -9,6 +9,8 @@ from reelwatch.video.picture import Box, Floats, Gray, Warp, halve
 
 _SETTLED = 0.04
 """Strip pixels: a step smaller than this ends the refinement."""
+_LONGEST_STEP = 3.0
+_DAMPING = np.array([0.002, 0.002, 0.001, 0.002, 0.002, 0.001, 0.004, 0.004])
 _MIN_TILES = 5
 
 
@@ -78,17 +80,36 @@ def _accumulate(seen: Gray, known: Gray, visible: Visible, shrink: int, system: 
             system[i, 8] += weight * (xe * across[i] + ye * down[i]) / span
 
 
+@njit(cache=True, nogil=True)
 def _step(transform: Floats, system: Floats, size: tuple[int, int]) -> tuple[Floats, float]:
     """The transform after one damped Gauss-Newton step, and how far it moved the picture in strip pixels."""
-    damping = (system[2, 2] + system[5, 5]) * _DAMPING + 1e-3 * np.eye(8)
-    change = np.linalg.solve(system[:, :8] + damping, system[:, 8])
-    span = max(size) / 2
-    moved = float(np.abs(change).max() * span)
-    update = np.eye(3) + np.append(change, 0).reshape(3, 3) * min(1.0, 3 / (moved + 1e-9))
-    centred = np.array([[size[0] / span, 0, -size[0] / span / 2], [0, size[1] / span, -size[1] / span / 2], [0, 0, 1]])
-    restored = np.array([[span / size[0], 0, 0.5], [0, span / size[1], 0.5], [0, 0, 1]])
-    transform = transform @ restored @ update @ centred
-    return transform / (transform[2] @ (0.5, 0.5, 1)), moved
+    scale = system[2, 2] + system[5, 5]
+    for i in range(8):
+        system[i, i] += scale * _DAMPING[i] + 1e-3
+    for i in range(8):  # Gauss-Jordan, which needs no pivots on a positive definite matrix
+        for j in range(8):
+            factor = system[j, i] / system[i, i] if j != i else 0.0
+            for k in range(9):
+                system[j, k] -= factor * system[i, k]
+    span, moved = max(size) / 2, 0.0
+    for i in range(8):
+        moved = max(moved, abs(system[i, 8] / system[i, i]) * span)
+    update = np.eye(3)
+    for i in range(8):
+        update[i // 3, i % 3] += system[i, 8] / system[i, i] * min(1.0, _LONGEST_STEP / (moved + 1e-9))
+    x, y = size[0] / span, size[1] / span
+    centred = np.array(((x, 0.0, -x / 2), (0.0, y, -y / 2), (0.0, 0.0, 1.0)))
+    restored = np.array(((1 / x, 0.0, 0.5), (0.0, 1 / y, 0.5), (0.0, 0.0, 1.0)))
+    result = _product(_product(transform, restored), _product(update, centred))
+    return result / (result[2, 0] / 2 + result[2, 1] / 2 + result[2, 2]), moved
 
 
-_DAMPING = np.diag([0.002, 0.002, 0.001, 0.002, 0.002, 0.001, 0.004, 0.004])
+@njit(cache=True, nogil=True)
+def _product(left: Floats, right: Floats) -> Floats:
+    """Of 3 x 3 matrices. Numba's own needs SciPy."""
+    out = np.zeros((3, 3))
+    for i in range(3):
+        for j in range(3):
+            for k in range(3):
+                out[i, j] += left[i, k] * right[k, j]
+    return out

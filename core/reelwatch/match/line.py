@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from reelwatch.index.multisequence import Ints
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Floats
 
@@ -13,6 +14,9 @@ SPEEDS = 1.025 ** np.array([0, *(step * sign for step in range(1, 14) for sign i
 
 _FINE = 4
 """Positions tried between one strip frame and the next."""
+_GUESSES = 3
+_OTHER_SPEEDS = 0.96
+"""Normal speed wins unless another is clearly better."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,32 +31,61 @@ class Line:
         return self.position + (time - self.time) * self.speed * RATE
 
 
-def best_lines(seen: Floats, times: Floats, anchor: float, known: Floats, first: int, count: int) -> list[Line]:
-    """The lines along which the stream's pictures are most like the strip's, and along which their changes are.
+def best_line(seen: Floats, times: Floats, anchor: float, known: Floats, first: int) -> tuple[float, Line]:
+    """The line through the stream time `anchor` along which pictures and changes agree best, after its merit.
 
     Both sides are unit rows; `known` begins at strip frame `first`.
     """
-    steps = np.einsum("ij,ij->i", known[:-1], known[1:])
-    alike = _between_frames(seen @ known.T, steps)
+    alike = _between_frames(seen @ known.T, np.einsum("ij,ij->i", known[:-1], known[1:]))
     peaks = alike.max(axis=1)
-    level = peaks[np.abs(times - anchor) < 0.55].max(initial=0.0)
-    in_scene = peaks > 0.6 * level
-    if not in_scene.any():
-        return []
+    level = float(peaks[np.abs(times - anchor) < 0.55].max(initial=0.0))
+    in_scene = np.flatnonzero(peaks > 0.6 * level)
     alike, offsets = alike[in_scene], (times[in_scene] - anchor) * RATE * _FINE
-    lines: list[Line] = []
-    for table in (np.maximum(alike - 0.4 * level, 0), alike - alike.mean(axis=0)):
+    guesses: set[tuple[int, int]] = set()
+    for table in (np.maximum(alike - 0.4 * level, 0), alike - alike.sum(axis=0) / max(len(alike), 1)):
         totals = _sums(np.ascontiguousarray(table, np.float32), offsets, SPEEDS)
-        # The best line overall, and the best at normal speed, which a look at the pictures may yet prefer.
         for rows in (totals[:1], totals):
             values = rows.max(axis=0)
-            for _ in range(count):
+            for _ in range(_GUESSES):
                 place = int(values.argmax())
-                if values[place] == -np.inf:
-                    break
-                lines.append(Line(anchor, first + place / _FINE, float(SPEEDS[rows[:, place].argmax()])))
-                values[max(place - 4 * _FINE, 0) : place + 4 * _FINE] = -np.inf
-    return list(dict.fromkeys(lines))
+                guesses.add((int(rows[:, place].argmax()), place))
+                values[max(place - 3 * _FINE, 0) : place + 3 * _FINE] = -np.inf
+
+    def merit(guess: tuple[int, int]) -> float:
+        row, place = guess
+        value = _merit(seen, in_scene, known, (place + offsets * SPEEDS[row]) / _FINE, 0.5 * level)
+        return value if row == 0 else value * _OTHER_SPEEDS
+
+    highest, (row, place) = max(((merit(guess), guess) for guess in sorted(guesses)), key=lambda pair: pair[0])
+    return highest, Line(anchor, first + place / _FINE, float(SPEEDS[row]))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _merit(seen: Floats, rows: Ints, known: Floats, positions: Floats, bar: float) -> float:
+    """Grows with how many pictures fit along a line, how well, and how alike their changes are."""
+    width = seen.shape[1]
+    ours, theirs, blend = np.zeros(width, np.float32), np.zeros(width, np.float32), np.empty(width, np.float32)
+    count, aa, bb, ab, cosines = 0, 0.0, 0.0, 0.0, 0.0
+    for row, position in zip(rows, positions):  # noqa: B905
+        if not -1 <= position <= len(known):
+            continue
+        position = min(max(position, 0.0), len(known) - 1.0)
+        picture, before, after = seen[row], known[int(position)], known[min(int(position) + 1, len(known) - 1)]
+        share, a, b, both = np.float32(position % 1), np.float32(0), np.float32(0), np.float32(0)
+        for pixel in range(width):
+            value = blend[pixel] = before[pixel] + share * (after[pixel] - before[pixel])
+            a, b, both = a + picture[pixel] * picture[pixel], b + value * value, both + picture[pixel] * value
+        if both > bar * np.sqrt(b):
+            for pixel in range(width):
+                ours[pixel] += picture[pixel]
+                theirs[pixel] += blend[pixel]
+            count, aa, bb, ab, cosines = count + 1, aa + a, bb + b, ab + both, cosines + both / b**0.25
+    if not count:
+        return 0.0
+    for pixel in range(width):
+        x, y = np.float64(ours[pixel]), np.float64(theirs[pixel])
+        aa, bb, ab = aa - x * x / count, bb - y * y / count, ab - x * y / count
+    return (cosines / count) ** 2 * count**0.5 * (0.7 + 2 * ab / (aa + bb + 0.003 * count))  # type: ignore[no-any-return]
 
 
 @njit(cache=True, nogil=True, fastmath=True)

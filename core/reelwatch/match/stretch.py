@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from math import floor
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from reelwatch.video.picture import Box, Floats, Gray, Picture, Warp
 
 MIN_LIKENESS = 0.3
 _SHARE_OF_USUAL = 0.55
-_MIN_OUTLINE = 0.85
+_MIN_OUTLINE, _WORTH_RESCUE = 0.85, 0.4
 _MAX_LAPSE = 0.65
 """Seconds for which the pictures may disagree, as in a flash or a whip pan, without ending a stretch."""
 
@@ -58,18 +59,10 @@ class Pair(NamedTuple):
     """Neither side shows anything, which fits but proves nothing."""
 
 
-def pair_up(
-    strip: Strip,
-    stretch: Stretch,
-    pictures: Iterable[Picture],
-    *,
-    rescue: bool = True,
-    warped: dict[float, Gray] | None = None,
-) -> Iterator[Pair]:
+def pair_up(strip: Strip, stretch: Stretch, pictures: Iterable[Picture], *, rescue: bool = True) -> Iterator[Pair]:
     """Pair pictures with the strip, in the order given, until the line leaves the reference.
 
     With `rescue`, a picture that does not fit is aligned on its own: fast motion outruns the strip's frame rate.
-    `warped` gives the pictures by time, already laid on the strip.
     """
     transform = stretch.transform
     warp, visible = Warp(transform, strip.size), visible_tiles(transform, strip.size, stretch.box)
@@ -77,23 +70,30 @@ def pair_up(
         position = stretch.line.at(picture.time)
         if not -1 <= position <= strip.length:
             return
-        seen, known = warped[picture.time] if warped else warp(picture.luma), strip.at(position)
+        seen, known = warp(picture.luma), strip.at(position)
         pair = Pair(picture.time, seen, known, likeness(seen, known, visible), transform)
-        fits = pair.likeness.score >= stretch.bar
         if is_blank(known):
             yield pair._replace(blank=_as_blank(seen, known))
             continue
-        if not warped and (stretch.shaky or (rescue and not fits)):
-            target = known if fits else strip.at(round(position))
-            moved = align([(picture.luma, target)], transform, stretch.box, coarse=0 if fits else 2, fine=2)
-            other_warp = Warp(moved, strip.size)
-            seen = other_warp(picture.luma)
-            other = Pair(picture.time, seen, target, likeness(seen, target, visible), moved)
-            if other.likeness.score >= max(stretch.bar, pair.likeness.score - 0.05):
-                pair = other
+        if pair.likeness.score < 0.9 * stretch.usual:  # a blend of two frames blurs what moves fast
+            for frame in (floor(position), floor(position) + 1):
+                other = strip.at(frame)
+                pair = _better(pair, pair._replace(known=other, likeness=likeness(seen, other, visible)))
+        fits = pair.likeness.score >= stretch.bar
+        if stretch.shaky or (rescue and not fits and pair.likeness.outline > _WORTH_RESCUE):
+            moved = align([(picture.luma, pair.known)], transform, stretch.box, coarse=0 if fits else 2, fine=2)
+            moved_warp = Warp(moved, strip.size)
+            seen = moved_warp(picture.luma)
+            rescued = Pair(picture.time, seen, pair.known, likeness(seen, pair.known, visible), moved)
+            if rescued.likeness.score >= max(stretch.bar, pair.likeness.score - 0.05):
+                pair = rescued
                 if stretch.shaky:
-                    transform, warp, visible = moved, other_warp, visible_tiles(moved, strip.size, stretch.box)
+                    transform, warp, visible = moved, moved_warp, visible_tiles(moved, strip.size, stretch.box)
         yield pair
+
+
+def _better(one: Pair, other: Pair) -> Pair:
+    return other if other.likeness.score > one.likeness.score + 0.02 else one
 
 
 def _as_blank(seen: Gray, known: Gray) -> bool:

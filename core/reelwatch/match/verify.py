@@ -11,7 +11,7 @@ from reelwatch.match.align import align
 from reelwatch.match.candidate import Look
 from reelwatch.match.changes import NO_CHANGES, Changes
 from reelwatch.match.glance import MIN_TILES, Glance, settle
-from reelwatch.match.line import Line, best_lines
+from reelwatch.match.line import Line, best_line
 from reelwatch.match.stretch import Pair, Stretch, agreeing, changes_of, pair_up, spanning
 from reelwatch.match.strips import Strip
 from reelwatch.match.tiles import unit_rows, visible_tiles
@@ -21,7 +21,10 @@ from reelwatch.video.picture import Floats, Gray, Picture, Warp
 
 Gate = Literal["picture", "length", "changes", "stillness"]
 
-_LOOK_BACKS = 2.0, 6.0
+_MIN_SECONDS = 1.4
+_HOPELESS, _PLAIN = 0.35, 0.85
+"""Agreements at which no further effort can change the verdict."""
+_LOOK_BACKS = 0.0, 2.0, 6.0
 _LOOK_AHEAD = 4.0
 _REACH, _MOST_FRAMES = 15 * RATE, 64 * RATE
 """Strip frames searched on either side of a proposed time, and in all."""
@@ -46,10 +49,8 @@ class _Fit:
 
     @property
     def merit(self) -> float:
-        """What lines are chosen by. Normal speed wins unless another is clearly better."""
         alike = self.changes.agreement * min(self.changes.amount / 3, 1.0)
-        value = self.seconds**0.5 * self.stretch.usual * (1.3 + alike - self.changes.residue)
-        return value * (1.0 if self.stretch.line.speed == 1 else 0.96)
+        return float(self.seconds**0.5 * self.stretch.usual * (1.3 + alike - self.changes.residue))
 
 
 def verify(
@@ -61,13 +62,14 @@ def verify(
     stretch = Stretch(found.transform, look.box, Line(now, found.frame, 1.0), now, now, found.likeness.score)
     for back in _LOOK_BACKS:
         start = max(now - back - 0.01, earliest, history.start)
-        pictures = history.pictures(start, now + _LOOK_AHEAD)
-        fit = _fit(strip, stretch, pictures, spans)
+        fit = _fit(strip, stretch, history.pictures(start, now + _LOOK_AHEAD), spans)
         verdict = _judge(fit)
         if isinstance(verdict, Stretch):
             return extend(strip, history, verdict, -1, earliest, fit.pairs[0].transform)
         if fit.stretch.start > start + 0.3 or start <= max(earliest, history.start):
             break  # there is nothing more to see further back
+        if fit.seconds >= _MIN_SECONDS and fit.changes.telling and fit.changes.agreement < _HOPELESS:
+            break
     return verdict
 
 
@@ -85,26 +87,24 @@ def _fit(strip: Strip, stretch: Stretch, pictures: list[Picture], spans: list[tu
     """The best stretch through the look: first with a fixed transform, then if need be with one that wanders."""
     if not pictures:
         return _Fit(stretch, [], NO_CHANGES)
-    warp = Warp(stretch.transform, strip.size)
-    fit = _best_line(strip, stretch, pictures, [warp(picture.luma) for picture in pictures], spans)
-    if len(fit.pairs) >= 5:
-        luma = {picture.time: picture.luma for picture in pictures}
-        samples = [(luma[pair.time], pair.known) for pair in fit.pairs[1 :: len(fit.pairs) // 4]]
-        refined = replace(fit.stretch, transform=align(samples, stretch.transform, stretch.box))
-        warp, middle = Warp(refined.transform, strip.size), round(refined.line.position)
-        nearby = [(max(middle - 8 * RATE, 0), min(middle + 6 * RATE, strip.length))]
-        again = _best_line(strip, refined, pictures, [warp(picture.luma) for picture in pictures], nearby, 1)
-        fit = max(fit, again, key=lambda fit: fit.merit)
-    if fit.changes.agreement > 0.85 and fit.seconds > 1.5:
-        return _along(strip, fit.stretch, pictures, rescue=True)
+    fit = _along(strip, _lined_up(strip, stretch, pictures, spans), pictures)
+    if len(fit.pairs) < 3 or (fit.changes.agreement > _PLAIN and fit.stretch.usual > _PLAIN):
+        return fit
+    luma = {picture.time: picture.luma for picture in pictures}
+    samples = [(luma[pair.time], pair.known) for pair in fit.pairs[1 :: len(fit.pairs) // 3]]
+    refined = replace(fit.stretch, transform=align(samples, stretch.transform, stretch.box))
+    middle = round(refined.line.position)
+    nearby = [(max(middle - 8 * RATE, 0), min(middle + 6 * RATE, strip.length))]
+    fit = max(fit, _along(strip, _lined_up(strip, refined, pictures, nearby), pictures), key=lambda fit: fit.merit)
+    if fit.changes.agreement > _PLAIN:
+        return fit
 
     shaky = _along(strip, replace(fit.stretch, shaky=True), pictures)
     if _closeness(shaky) > _closeness(fit) * 1.03:
         steadied = {pair.time: pair.seen for pair in shaky.pairs}
-        images = [steadied[picture.time] if picture.time in steadied else warp(picture.luma) for picture in pictures]
-        again = _best_line(strip, replace(fit.stretch, shaky=True), pictures, images, spans)
-        shaky = max(shaky, _along(strip, again.stretch, pictures), key=lambda fit: fit.merit)
-    fit = _along(strip, fit.stretch, pictures, rescue=True)
+        again = _lined_up(strip, replace(fit.stretch, shaky=True), pictures, spans, steadied)
+        if again.line != shaky.stretch.line:
+            shaky = max(shaky, _along(strip, again, pictures), key=lambda fit: fit.merit)
     return shaky if shaky.merit > 1.05 * fit.merit else fit
 
 
@@ -112,40 +112,28 @@ def _closeness(fit: _Fit) -> float:
     return sum(pair.likeness.score for pair in fit.pairs)
 
 
-def _best_line(
+def _lined_up(
     strip: Strip,
     stretch: Stretch,
     pictures: list[Picture],
-    images: list[Gray],
     spans: list[tuple[int, int]],
-    count: int = 2,
-) -> _Fit:
-    visible = visible_tiles(stretch.transform, strip.size, stretch.box)
+    steadied: dict[float, Gray] | None = None,
+) -> Stretch:
+    """The stretch with the best line within the spans. `steadied` has pictures already laid on the strip, by time."""
+    visible, warp = visible_tiles(stretch.transform, strip.size, stretch.box), Warp(stretch.transform, strip.size)
     if len(visible) < MIN_TILES:
-        return _Fit(stretch, [], NO_CHANGES)
+        return stretch
+    images = [steadied[p.time] if steadied and p.time in steadied else warp(p.luma) for p in pictures]
     seen, times = unit_rows(np.stack(images), visible), np.array([picture.time for picture in pictures])
-    lines = [stretch.line]
-    for start, end in spans:
-        lines += best_lines(seen, times, stretch.line.time, unit_rows(strip.frames(start, end), visible), start, count)
-    warped = dict(zip(times.tolist(), images, strict=True))
-    fits = (_along(strip, replace(stretch, line=line), pictures, warped=warped) for line in dict.fromkeys(lines))
-    return max(fits, key=lambda fit: fit.merit)
+    lines = (best_line(seen, times, stretch.line.time, unit_rows(strip.frames(*s), visible), s[0]) for s in spans)
+    return replace(stretch, line=max(lines, key=lambda line: line[0])[1])
 
 
-def _along(
-    strip: Strip,
-    stretch: Stretch,
-    pictures: list[Picture],
-    *,
-    rescue: bool = False,
-    warped: dict[float, Gray] | None = None,
-) -> _Fit:
+def _along(strip: Strip, stretch: Stretch, pictures: list[Picture]) -> _Fit:
     """The run of pictures around the look that agree with the strip along the stretch's line."""
     now = stretch.line.time
     sides = [[picture for picture in pictures[::-1] if picture.time < now], [p for p in pictures if p.time >= now]]
-    before, after = (
-        list(agreeing(pair_up(strip, stretch, side, rescue=rescue, warped=warped), stretch, now)) for side in sides
-    )
+    before, after = (list(agreeing(pair_up(strip, stretch, side), stretch, now)) for side in sides)
     pairs = before[::-1] + after
     shown = [pair for pair in pairs if not pair.blank]
     usual = median(pair.likeness.score for pair in shown) if shown else stretch.usual
@@ -156,7 +144,7 @@ def _along(
 
 def _judge(fit: _Fit) -> Stretch | Refusal:
     stretch, agreement = fit.stretch, fit.changes.agreement
-    if fit.seconds < 1.4:
+    if fit.seconds < _MIN_SECONDS:
         return Refusal("length", f"the pictures agree for only {fit.seconds:.1f} s")
     if stretch.shaky:
         stretch = replace(stretch, transform=fit.pairs[-1].transform)
