@@ -1,5 +1,6 @@
 """The two Faust agents, and the app that runs them. They are the same on Kafka and embedded."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
 from typing import Any, cast
@@ -23,6 +24,8 @@ STOP_SECONDS = 25
 
 class App(faust.App):
     """A Faust app with no web server, tables or files of its own, which stops when an agent fails."""
+
+    logger = logging.getLogger("faust")
 
     def __init__(self, id: str, **settings: Any) -> None:
         super().__init__(
@@ -82,9 +85,11 @@ class Agents:
 
         try:
             await race(self._crash(), self.pipeline.run(), self.indexer.keep_merged(), work_then_stop())
+        except BaseException as error:
+            self._app._crash(error)  # or stopping would wait for acknowledgements that will never come
+            raise
         finally:
             self.pipeline.pool.close()
-            self._app.conf.stream_wait_empty = False
             with exit_after(STOP_SECONDS):
                 await self._app.stop()
                 await self.indexer.close()

@@ -110,3 +110,10 @@ def start_logging() -> None:
     logging.getLogger("reelwatch_streams").setLevel(logging.INFO)
     # What a Kafka client cannot get over, it also raises. Only a worker runs long enough for the rest to matter.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+
+
+def report_client_errors() -> None:
+    """All but the one that a new cluster gives while it sets up its first consumer group."""
+    logging.getLogger("aiokafka").setLevel(logging.ERROR)
+    coordinator = logging.getLogger("aiokafka.consumer.group_coordinator")
+    coordinator.addFilter(lambda record: "GroupCoordinatorNotAvailableError" not in record.getMessage())

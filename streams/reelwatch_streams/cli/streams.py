@@ -11,7 +11,7 @@ import click
 from ..settings import KafkaSettings, MonitorSettings
 from . import options
 from .catalog import local_references
-from .output import plural, print_event, print_json, say
+from .output import plural, print_event, print_json, report_client_errors, say
 
 if TYPE_CHECKING:
     import asyncio
@@ -87,7 +87,7 @@ def worker(
     """Monitor segments from Kafka, sharing the streams with other workers."""
     from ..kafka.worker import work
 
-    logging.getLogger("aiokafka").setLevel(logging.ERROR)
+    report_client_errors()
     metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)
     run_until_stopped(lambda stop: work(kafka, settings, metrics, stop), kafka)
 
@@ -113,11 +113,13 @@ def run_until_stopped(job: Callable[["asyncio.Event"], Awaitable[T]], kafka: Kaf
     import asyncio
 
     from ..kafka.clients import plain_errors
+    from ..memory import reuse_large_buffers
     from ..tasks import stop_on_signal
 
     async def run() -> T:
         return await job(stop_on_signal())
 
+    reuse_large_buffers()
     with plain_errors(kafka) if kafka else nullcontext():
         return asyncio.run(run())
 

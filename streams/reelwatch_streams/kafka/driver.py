@@ -1,5 +1,6 @@
 """Faust's aiokafka driver, adjusted for records of a megabyte that come in a backlog."""
 
+import logging
 from typing import Any
 
 from faust.transport.drivers import aiokafka
@@ -9,6 +10,8 @@ FETCH_WAIT_MS = 200
 
 
 class _Thread(aiokafka.AIOKafkaConsumerThread):
+    logger = logging.getLogger("faust")
+
     def _create_worker_consumer(self, transport: aiokafka.Transport) -> Any:
         """A fetch for idle partitions holds up the busy ones while it waits, which Faust fixes at 1.5 s."""
         consumer = super()._create_worker_consumer(transport)
@@ -17,6 +20,8 @@ class _Thread(aiokafka.AIOKafkaConsumerThread):
 
 
 class _Consumer(aiokafka.Consumer):
+    logger = logging.getLogger("faust")
+
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 

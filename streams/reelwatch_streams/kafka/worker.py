@@ -31,6 +31,7 @@ class WorkerApp(App):
             broker_heartbeat_interval=1,
             broker_commit_interval=1,
             stream_recovery_delay=0,
+            broker_check_crcs=False,  # costly on video, and the decoder trusts no segment anyway
             consumer_max_fetch_size=4 * 2**20,  # per partition; a broker sends a larger record on its own
             producer_max_request_size=MAX_RECORD_BYTES + 2**20,
         )

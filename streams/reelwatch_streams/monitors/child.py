@@ -15,6 +15,7 @@ from reelwatch.errors import CatalogError, VideoError
 from reelwatch.monitor import Monitor, warm_up
 from reelwatch.video.segment import Segment
 
+from ..memory import reuse_large_buffers
 from ..records import End
 from .protocol import Forget, Reply, Request, Restore
 
@@ -66,5 +67,6 @@ def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int) -> 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager signals every process; the parent drains first
+    reuse_large_buffers()
     with socket.socket(fileno=0) as parent, contextlib.suppress(EOFError, ConnectionError, pickle.UnpicklingError):
         serve(Path(sys.argv[1]), parent, parent.makefile("rb"), int(sys.argv[2]))
