@@ -14,7 +14,7 @@ TARGET = Path(__file__).parent.parent / "core/reelwatch/index/default.codebook"
 CLIPS = "bigbuckbunny.mp4", "bikes.mp4", "carphone_pristine.mp4"
 PHOTOGRAPHS = (
     "astronaut.png brick.png camera.png chelsea.png clock_motion.png coffee.png coins.png grass.png gravel.png "
-    "horse.png hubble_deep_field.jpg ihc.png logo.png moon.png motorcycle_left.png page.png rocket.jpg text.png"
+    "horse.png hubble_deep_field.jpg ihc.png rocket.jpg text.png"
 )
 TIMES_EACH_PHOTOGRAPH = 6
 

@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
 from reelwatch.alert import Alert, EndReason
 from reelwatch.catalog import Catalog
 from reelwatch.errors import VideoError
+from reelwatch.explanation import Explanation, Refused
 from reelwatch.fingerprint.features import find_features
 from reelwatch.index.clusters import Clusters
 from reelwatch.match.by_frame import frame_candidates
@@ -24,6 +25,7 @@ from reelwatch.match.views import find_views
 from reelwatch.stats import Stats
 from reelwatch.video.borders import content_boxes
 from reelwatch.video.clock import Clock
+from reelwatch.video.decode import RATE
 from reelwatch.video.footage import Footage, History, screen
 from reelwatch.video.picture import Picture
 from reelwatch.video.segment import Segment
@@ -41,10 +43,13 @@ class _Stream:
 
 
 class Monitor:
-    """Watches any number of streams against one catalog. Use it from one thread."""
+    """Watches any number of streams against one catalog. Use it from one thread.
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    `explain` is called for each segment that does not match, with its candidates and what turned them down.
+    """
+
+    def __init__(self, catalog: Catalog, *, explain: Callable[[Explanation], None] | None = None) -> None:
+        self._catalog, self._explain = catalog, explain
         self._streams: dict[str, _Stream] = {}
         self._stats = Stats()
 
@@ -79,15 +84,15 @@ class Monitor:
 
         clusters = self._catalog.clusters()
         alerts += self._drop_removed(stream, clusters)
+        refused = []
         for picture in footage.looks:
             with self._stats.timing("track"):
                 resumptions = self._follow(stream, clusters, picture)
             look, candidates = self._search(clusters, picture)
             with self._stats.timing("verify"):
-                outcomes = pass_gates(
-                    self._catalog.strips, stream.history, stream.tracker, look, resumptions + candidates
-                )
-            self._stats.candidates += len(outcomes)
+                refused += self._verify(stream, look, resumptions + candidates)
+        if self._explain and not stream.tracker.covers(footage.looks[0].time):
+            self._explain(Explanation(segment.stream, round(start, 2), round(footage.end, 2), tuple(refused)))
         with self._stats.timing("track"):
             alerts += stream.tracker.report(footage.looks[-1].time)
 
@@ -124,6 +129,16 @@ class Monitor:
         self._stats.models += queries * len(clusters.owners)
         self._stats.models_scored += scored
         return Look(picture, boxes[-1]), sorted(candidates, key=lambda candidate: -candidate.strength)
+
+    def _verify(self, stream: _Stream, look: Look, candidates: list[Candidate]) -> list[Refused]:
+        outcomes = list(pass_gates(self._catalog.strips, stream.history, stream.tracker, look, candidates))
+        self._stats.candidates += sum(candidate.strength >= 1 for candidate, _ in outcomes)
+        time = round(look.picture.time, 2)
+        return [
+            Refused(time, tried.entry.reference.id, tried.times[0] / RATE, tried.source, refusal.gate, refusal.reason)
+            for tried, refusal in outcomes
+            if refusal
+        ]
 
     def _follow(self, stream: _Stream, clusters: Clusters, picture: Picture) -> list[Candidate]:
         """Carry each open match on to this look. Those that will not go are candidates to be verified afresh."""
@@ -193,7 +208,3 @@ class Monitor:
         """The counts since the last call."""
         stats, self._stats = self._stats, Stats()
         return stats
-
-
-def warm_up(catalog: Catalog) -> None:
-    catalog.clusters()

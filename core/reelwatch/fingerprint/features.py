@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from reelwatch.video.picture import Box, Floats, Gray, Picture
 
 DIMENSIONS = 128
-PIXELS = 160 * 90
+PIXELS = 128 * 72
 """The size at which points are found. Finer detail does not survive a small or poor copy."""
 
 _GRID = 4
@@ -50,7 +50,7 @@ def find_features(picture: Picture, box: Box, count: int, pixels: int = PIXELS) 
     size = max(8, round((pixels * aspect) ** 0.5)), max(8, round((pixels / aspect) ** 0.5))
     part = picture.luma[top:bottom, left:right]
     image = cv2.resize(part, size, interpolation=cv2.INTER_AREA if part.size > pixels else cv2.INTER_CUBIC)
-    sift = cv2.SIFT.create(2 * count, 3, 0.02, 10, 1.6, cv2.CV_32F, True)
+    sift = cv2.SIFT.create(2 * count, 3, 0.02, 10, 1.3, cv2.CV_32F, True)
     points, descriptors = sift.detectAndCompute(_stretch(image), None)
     if not points:
         return Features(np.empty((0, DIMENSIONS), np.float32), np.empty((0, 4), np.float32))

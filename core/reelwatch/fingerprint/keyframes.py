@@ -17,7 +17,7 @@ _FRAME_GAP, _FRAME_CHANGE = 2, 0.3
 """A frame descriptor is kept when it has moved this far from the last one, at most once in so many frames."""
 _FEATURE_GAP, _FEATURE_LIKENESS = RATE // 2, 0.6
 """Local features are kept when the fine detail correlates less than this with that of the last ones."""
-_POINTS_PER_FRAME, _MOST_POINTS, _FEWEST_POINTS = 5.5, 90, 36
+_POINTS_PER_FRAME, _MOST_POINTS, _FEWEST_POINTS = 5.0, 70, 36
 """The allowance of points that each strip frame earns, and how many of them one keyframe takes."""
 
 

@@ -10,13 +10,14 @@ import numpy as np
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Gray
 
-TILE = 8
+TILE = 6
 """Frames are compared in squares of this many pixels a side."""
 CHUNK = 4 * RATE
 """Frames in a chunk."""
 
 _TILES = 92
-_QUALITY = "21"
+_QUALITY, _MAX_KBITS = "22", 12
+"""The cap binds only on fast motion, which hides the noise. A quiet picture keeps its small changes."""
 _START_CODE, _SEI = b"\0\0\1", 6
 
 
@@ -31,7 +32,7 @@ def encode_chunk(frames: Sequence[Gray]) -> bytes:
     encoder: Any = av.CodecContext.create("libx264", "w")
     encoder.width, encoder.height, encoder.pix_fmt, encoder.thread_count = width, height, "gray", 1
     encoder.time_base, encoder.framerate = Fraction(1, RATE), Fraction(RATE)
-    settings = "bframes=0:rc-lookahead=10"
+    settings = f"rc-lookahead=20:vbv-maxrate={_MAX_KBITS}:vbv-bufsize={_MAX_KBITS}:subme=5:trellis=1"
     encoder.options = {"preset": "veryfast", "tune": "psnr", "crf": _QUALITY, "x264-params": settings}
     packets: list[bytes] = []
     for number, image in enumerate(frames):

@@ -1,8 +1,8 @@
 """What the searches hand to the verifier."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from reelwatch.explanation import Source
 from reelwatch.index.keys import Entry
 from reelwatch.video.picture import Box, Floats, Picture
 
@@ -24,7 +24,7 @@ class Candidate:
     """From the reference's unit square to the stream's."""
     times: tuple[int, ...]
     """Strip frames that the look may be near, the likeliest first."""
-    source: Literal["frame", "words", "match"]
+    source: Source
     strength: float
     """About 1 for a candidate barely worth trying, and more for a better one."""
     features: frozenset[int] = frozenset()

@@ -28,7 +28,7 @@ def follow(strip: Strip, stretch: Stretch, picture: Picture, previous: Picture |
     look, transform = Look(picture, stretch.box), stretch.transform
     if stretch.shaky:
         transform = aligned(strip, look, transform, min(round(predicted), strip.length - 1), coarse=3).transform
-    alike = similarities(strip, look, transform, frames[0], frames[-1] + 1)
+    alike = similarities(strip, look, transform, int(frames[0]), int(frames[-1]) + 1)
     best, nearest = int(alike.argmax()), int(np.abs(frames - predicted).argmin())
     line = stretch.line
     if best != nearest and 1 - alike[best] < 0.8 * (1 - alike[nearest]):

@@ -1,11 +1,14 @@
 """Taking a look's candidates through the gates, cheapest first, within a bounded effort."""
 
+from collections.abc import Iterator
+
+from reelwatch.explanation import Refusal
 from reelwatch.match.candidate import Candidate, Look
-from reelwatch.match.glance import glance
+from reelwatch.match.glance import Glance, glance
 from reelwatch.match.stretch import Stretch
 from reelwatch.match.strips import Strip, Strips
 from reelwatch.match.tracker import Tracker
-from reelwatch.match.verify import Refusal, verify
+from reelwatch.match.verify import verify
 from reelwatch.video.footage import History
 
 MIN_GLANCE = 0.35
@@ -13,38 +16,47 @@ MIN_GLANCE = 0.35
 
 _MIN_CENTRAL = 2.0
 _MOST_REFUSALS = 4
+_GRAPHIC_POINTS = 6
 
 
 def pass_gates(
     strips: Strips, history: History, tracker: Tracker, look: Look, candidates: list[Candidate]
-) -> list[tuple[Candidate, Refusal | None]]:
-    """Give the tracker each stretch that is verified. Return the candidates that were tried, and why any failed."""
-    outcomes: list[tuple[Candidate, Refusal | None]] = []
+) -> Iterator[tuple[Candidate, Refusal | None]]:
+    """Give the tracker each stretch that is verified. Yield each candidate, and why it failed if it did."""
     spent: set[int] = set()
     judged: set[str] = set()
     refusals = 0
     for candidate in candidates:
         reference = candidate.entry.reference
-        track = tracker.track_of(reference.id)
-        if reference.id in judged or (track and track.stretch.end >= look.picture.time - 0.05):
+        if reference.id in judged or tracker.covers(look.picture.time, reference.id):
             continue
-        if candidate.strength < 1 or refusals >= _MOST_REFUSALS:
-            break
-        if candidate.features and len(candidate.features - spent) < 3:
-            continue  # it rests on what an earlier candidate shared with the look, such as a logo
-        strip = Strip(strips, candidate.entry)
-        found = glance(strip, look, candidate.transform, candidate.times[0])
-        verdict: Stretch | Refusal = Refusal("picture", f"likeness {found.likeness.score:.2f}")
-        if found.likeness.score >= MIN_GLANCE and found.likeness.central >= _MIN_CENTRAL:
-            judged.add(reference.id)
-            times = tuple(time for other in candidates if other.entry is candidate.entry for time in other.times)
-            verdict = verify(strip, history, look, found, times, tracker.earliest(reference.id))
-        if isinstance(verdict, Stretch):
-            tracker.take(reference, verdict, look.picture.aspect)
-            outcomes.append((candidate, None))
+        if candidate.strength < 1:
+            yield candidate, Refusal("search", f"its strength of {candidate.strength:.2f} is below 1")
+        elif candidate.features and len(candidate.features - spent) < 3:
+            yield candidate, Refusal("graphics", "it rests on points that a refused candidate shares, as of a logo")
+        elif refusals >= _MOST_REFUSALS and candidate.source != "match":
+            yield candidate, Refusal("effort", f"{_MOST_REFUSALS} stronger candidates were refused already")
         else:
-            outcomes.append((candidate, verdict))
+            strip = Strip(strips, candidate.entry)
+            found = glance(strip, look, candidate.transform, candidate.times[0])
+            verdict: Stretch | Refusal | None = refuse_picture(found)
+            if verdict is None:
+                judged.add(reference.id)
+                times = tuple(time for other in candidates if other.entry is candidate.entry for time in other.times)
+                verdict = verify(strip, history, look, found, times, tracker.earliest(reference.id))
+            if isinstance(verdict, Stretch):
+                tracker.take(reference, verdict, look.picture.aspect)
+                yield candidate, None
+                continue
             refusals += 1
-            if len(candidate.features) >= 6:
+            if len(candidate.features) >= _GRAPHIC_POINTS and verdict.gate == "picture":
                 spent |= candidate.features
-    return outcomes
+            yield candidate, verdict
+
+
+def refuse_picture(found: Glance) -> Refusal | None:
+    if found.likeness.score < MIN_GLANCE:
+        return Refusal("picture", f"the pictures' likeness of {found.likeness.score:.2f} is below {MIN_GLANCE}")
+    if found.likeness.central < _MIN_CENTRAL:
+        return Refusal("picture", "the pictures agree only at the top and bottom, where graphics lie")
+    return None

@@ -26,6 +26,10 @@ class Tracker:
     def track_of(self, id: str) -> Track | None:
         return next((track for track in reversed(self.tracks) if track.reference == id), None)
 
+    def covers(self, time: float, id: str | None = None) -> bool:
+        """Whether an open match, of this reference if one is named, reaches as far as a time."""
+        return any(track.stretch.end >= time - 0.05 for track in self.tracks if id in (None, track.reference))
+
     def earliest(self, id: str) -> float:
         """The stream time from which footage may still be given to a new stretch of this reference."""
         track = self.track_of(id)

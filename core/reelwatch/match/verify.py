@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from statistics import median
-from typing import Literal
 
 import numpy as np
 
+from reelwatch.explanation import Refusal
 from reelwatch.match.align import align
 from reelwatch.match.candidate import Look
 from reelwatch.match.changes import NO_CHANGES, Changes
@@ -17,23 +17,16 @@ from reelwatch.match.strips import Strip
 from reelwatch.match.tiles import unit_rows, visible_tiles
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import History
-from reelwatch.video.picture import Floats, Gray, Picture, Warp
-
-Gate = Literal["picture", "length", "changes", "stillness"]
+from reelwatch.video.picture import WHOLE, Floats, Gray, Picture, Warp
 
 _MIN_SECONDS = 1.4
 _HOPELESS, _PLAIN = 0.35, 0.85
 """Agreements at which no further effort can change the verdict."""
 _LOOK_BACKS = 0.0, 2.0, 6.0
+_SAME_PICTURE = 0.96
 _LOOK_AHEAD = 4.0
 _REACH, _MOST_FRAMES = 15 * RATE, 64 * RATE
 """Strip frames searched on either side of a proposed time, and in all."""
-
-
-@dataclass(frozen=True, slots=True)
-class Refusal:
-    gate: Gate
-    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +58,29 @@ def verify(
         fit = _fit(strip, stretch, history.pictures(start, now + _LOOK_AHEAD), spans)
         verdict = _judge(fit)
         if isinstance(verdict, Stretch):
-            return extend(strip, history, verdict, -1, earliest, fit.pairs[0].transform)
+            if verdict.placed or (fit.changes.amount > 0.2 and fit.changes.agreement > _PLAIN - 0.15):
+                return extend(strip, history, verdict, -1, earliest, fit.pairs[0].transform)
+            return _place_still(strip, history, verdict, earliest)
         if fit.stretch.start > start + 0.3 or start <= max(earliest, history.start):
             break  # there is nothing more to see further back
         if fit.seconds >= _MIN_SECONDS and fit.changes.telling and fit.changes.agreement < _HOPELESS:
             break
     return verdict
+
+
+def _place_still(strip: Strip, history: History, stretch: Stretch, earliest: float) -> Stretch:
+    """A still picture could be any moment at which the reference shows it. Take it to air from the first."""
+    now = min(max(round(stretch.line.position), 0), strip.length - 1)
+    ((start, end),) = _spans((now,), strip.length)
+    rows = unit_rows(strip.frames(start, end), visible_tiles(np.eye(3), strip.size, WHOLE))
+    other = start + np.flatnonzero(rows @ rows[now - start] < _SAME_PICTURE * (rows[now - start] @ rows[now - start]))
+    first, last = int(other[other < now].max(initial=start - 1)) + 1, int(other[other > now].min(initial=end)) - 1
+    if last - first < (stretch.end - stretch.start) * RATE:
+        return extend(strip, history, stretch, -1, earliest)
+    time = stretch.line.time
+    late = replace(stretch, line=Line(time, last - (stretch.end - time) * RATE, 1.0))
+    stretch = extend(strip, history, late, -1, earliest)
+    return replace(stretch, line=Line(time, first + (time - stretch.start) * RATE, 1.0))
 
 
 def _spans(times: tuple[int, ...], length: int) -> list[tuple[int, int]]:

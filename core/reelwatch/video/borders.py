@@ -76,22 +76,22 @@ def _bar(lines: Gray) -> tuple[int, bool]:
     return count, False
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def is_blank(image: Gray) -> bool:
-    """True for a picture that identifies nothing: a flat field, a plain ramp, or colour bars.
+    """True for a small picture that identifies nothing: a flat field, a plain ramp, or colour bars.
 
-    Real pictures change along both axes at once in many places. Bars do so only at a few corners.
+    A real picture changes along both axes at once in many places. In bars, most rows are striped and like the next.
     """
     height, width = image.shape
-    steps, twists, busy = 0.0, 0.0, 0
+    busy, striped = 0, 0
     for y in range(1, height - 3):
-        lively = 0
+        row, lower = image[y], image[y + 2]
+        lively, falls, stripes = 0, 0, 0
         for x in range(1, width - 3):
-            a, b = np.float32(image[y, x]), np.float32(image[y, x + 2])
-            c, d = np.float32(image[y + 2, x]), np.float32(image[y + 2, x + 2])
-            twist = abs(a - b - c + d)
-            steps += abs(a - b) + abs(a - c)
-            twists += max(twist - 2, 0)
-            lively += twist > 2
+            across, below = np.int32(row[x + 2]) - np.int32(row[x]), np.int32(lower[x + 2]) - np.int32(lower[x])
+            lively += abs(across - below) > 2
+            falls += abs(np.int32(row[x]) - np.int32(lower[x])) > 4
+            stripes += abs(across) > 8 and abs(np.int32(row[x + 1]) - np.int32(row[x - 1])) <= 8
         busy += lively
-    return busy < 0.004 * height * width or twists < 0.008 * steps
+        striped += stripes >= 5 and falls == 0
+    return busy < 0.004 * height * width or striped >= 0.35 * height

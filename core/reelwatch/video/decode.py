@@ -123,6 +123,7 @@ def _open(source: Path | bytes) -> InputContainer:
     options = {"skip_frame": "all"}  # probing then parses the first frames without decoding them
     if isinstance(source, bytes):
         options |= {"format_whitelist": SEGMENT_FORMATS, "protocol_whitelist": "none", "fpsprobesize": "0"}
+        options |= {"analyzeduration": "1", "skip_estimate_duration_from_pts": "1"}  # the packets will tell
         return av.open(io.BytesIO(source), "r", options=options, metadata_errors="replace")
     return av.open(f"file:{source}", "r", options=options | {"protocol_whitelist": "file"}, metadata_errors="replace")
 

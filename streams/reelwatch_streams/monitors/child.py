@@ -12,8 +12,9 @@ from typing import BinaryIO
 
 from reelwatch.catalog import Catalog
 from reelwatch.errors import CatalogError, VideoError
-from reelwatch.monitor import Monitor, warm_up
+from reelwatch.monitor import Monitor
 from reelwatch.video.segment import Segment
+from reelwatch.warming import warm_up
 
 from ..memory import reuse_large_buffers
 from ..records import End

@@ -1,0 +1,42 @@
+"""Compiling the numba kernels ahead of time, so that no live segment waits for the compiler."""
+
+import hashlib
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numba
+import numpy as np
+from filelock import FileLock
+
+from reelwatch.catalog import Catalog
+from reelwatch.monitor import Monitor
+from reelwatch.synthetic import scene, write_video
+from reelwatch.video.borders import is_blank
+
+_SIZE = 256, 144
+
+
+def warm_up(catalog: Catalog) -> None:
+    """Load the catalog's index. The first call after an install also compiles the kernels, in about half a minute."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    build = hashlib.sha256(repr([numba.__version__, *(path.stat().st_mtime for path in sources)]).encode())
+    cache = Path(is_blank.stats.cache_path)  # beside the package, or in the user's cache if that is read-only
+    marker = cache / "warm"
+    with FileLock(cache / "warm.lock"):
+        if not marker.exists() or marker.read_text() != build.hexdigest():
+            _rehearse()
+            marker.write_text(build.hexdigest())
+    catalog.clusters()
+
+
+def _rehearse() -> None:
+    """Find a swaying copy, which takes every path through the verifier."""
+
+    def swaying(number: int, frame: cv2.typing.MatLike) -> cv2.typing.MatLike:
+        return cv2.warpAffine(frame, np.array([[0.8, 0, 20 + 5 * np.sin(number / 4)], [0, 0.8, 12]]), _SIZE)
+
+    with TemporaryDirectory(prefix="reelwatch-") as name, Catalog(Path(name, "catalog")) as catalog:
+        frames = list(scene(1, 6, _SIZE, fixed_camera=True))
+        catalog.add(write_video(Path(name, "reference.mp4"), frames))
+        list(Monitor(catalog).watch(write_video(Path(name, "copy.mp4"), map(swaying, range(len(frames)), frames))))
