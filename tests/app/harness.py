@@ -10,10 +10,12 @@ import uuid
 from urllib.request import ProxyHandler, build_opener
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import NewTopic
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
 from reelwatch_streams.cli import main
+from reelwatch_streams.kafka.clients import administering
 from reelwatch_streams.settings import KafkaSettings
 
 COMMAND = [sys.executable, "-m", "reelwatch_streams"]
@@ -112,6 +114,17 @@ class Cluster:
         result = invoke(*arguments, *self.options)
         assert result.exit_code == 0, result.stderr
         return result.stdout
+
+    def administer(self, request):
+        async def run():
+            async with administering(self.settings) as admin:
+                return await request(admin)
+
+        return asyncio.run(run())
+
+    def create(self, name, partitions, config):
+        topic = NewTopic(self.topic(name), partitions, 1, topic_configs=config)
+        self.administer(lambda admin: admin.create_topics([topic]))
 
     def send(self, name, payloads, partition=None):
         async def send():

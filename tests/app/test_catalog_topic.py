@@ -4,23 +4,13 @@ import asyncio
 import json
 
 import pytest
-from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from reelwatch_streams.kafka import catalog_topic
-from reelwatch_streams.kafka.clients import administering
 from reelwatch_streams.kafka.follower import update_copy
 from reelwatch_streams.kafka.topics import wanted
 from reelwatch_streams.records import Payload
 from tests.app.harness import Cluster, invoke, objects
-
-
-def administer(cluster, request):
-    async def run():
-        async with administering(cluster.settings) as admin:
-            return await request(admin)
-
-    return asyncio.run(run())
 
 
 def copied(cluster, data):
@@ -55,18 +45,17 @@ def test_the_topic_holds_codebooks_blocks_manifests_and_tombstones_in_order(clus
 
 def test_topics_are_created_with_their_settings(cluster, demo):
     cluster.run("publish", demo.references[2])
-    topics = {topic["topic"]: topic for topic in administer(cluster, lambda admin: admin.describe_topics())}
+    topics = {topic["topic"]: topic for topic in cluster.administer(lambda admin: admin.describe_topics())}
     for name, (partitions, config) in wanted(cluster.settings).items():
         resource = ConfigResource(ConfigResourceType.TOPIC, name, dict.fromkeys(config))
-        (response,) = administer(cluster, lambda admin, resource=resource: admin.describe_configs([resource]))
+        (response,) = cluster.administer(lambda admin, resource=resource: admin.describe_configs([resource]))
         assert {entry[0]: entry[1] for entry in response.resources[0][4]} == {k: str(v) for k, v in config.items()}
         assert len(topics[name]["partitions"]) == partitions
 
 
 @pytest.mark.parametrize(("partitions", "policy", "cause"), [(2, "compact", "2 partitions"), (1, "delete", "=delete")])
 def test_a_catalog_topic_that_would_lose_references_is_refused(cluster, demo, partitions, policy, cause):
-    topic = NewTopic(cluster.topic("catalog"), partitions, 1, topic_configs={"cleanup.policy": policy})
-    administer(cluster, lambda admin: admin.create_topics([topic]))
+    cluster.create("catalog", partitions, {"cleanup.policy": policy})
     result = invoke("add", demo.references[2], *cluster.options)
     assert result.exit_code == 1 and cause in result.stderr
 
@@ -74,7 +63,7 @@ def test_a_catalog_topic_that_would_lose_references_is_refused(cluster, demo, pa
 def test_listing_a_mistyped_topic_is_an_error_and_creates_nothing(cluster):
     result = invoke("list", *cluster.options)
     assert result.exit_code == 1 and "there is no catalog topic" in result.stderr
-    assert not [name for name in administer(cluster, lambda admin: admin.list_topics()) if cluster.prefix in name]
+    assert not [name for name in cluster.administer(lambda admin: admin.list_topics()) if cluster.prefix in name]
 
 
 def test_a_listing_spares_readers_the_blocks_before_it(cluster, demo, monkeypatch):

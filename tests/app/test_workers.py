@@ -111,6 +111,21 @@ def test_bad_records_become_dead_letters_and_a_bare_stream_goes_on(cluster, work
     assert running.metrics()["reelwatch_dead_letters_total"] == 4
 
 
+def test_a_worker_that_cannot_write_an_alert_stops_and_the_next_one_delivers_it(
+    cluster, worker, start, demo, demo_events, channel_one
+):
+    cluster.create("too-small", 1, {"max.message.bytes": "100"})
+    cluster.run("add", *demo.references)
+    cluster.send("segments", aired(channel_one, "channel-one"))
+    failing = start("worker", "--no-metrics", "--alerts-topic", cluster.topic("too-small"), *cluster.options)
+    assert failing.wait() == 1
+    assert "MessageSizeTooLargeError" in failing.stderr.splitlines()[-1] and "Traceback" not in failing.stderr
+
+    worker("data")
+    expected = [event for event in demo_events if event["data"]["stream"] == "channel-one"]
+    assert findings(finished(cluster, "channel-one")) == findings(expected)
+
+
 def test_a_rebalance_and_a_kill_in_mid_match_change_no_event(cluster, worker, demo, demo_catalog, channel_one):
     streams = "s0", "s1", "s2", "s3"
     with Catalog(demo_catalog) as catalog:

@@ -40,7 +40,7 @@ def demo(keep: Path | None, as_json: bool) -> None:
     false = sum(1 for airing, _ in rows if not airing)
     if not as_json:
         say("")
-        print_table(["stream", "reference", "aired", "as", "found", "score", "seen as"], (_cells(*row) for row in rows))
+        print_table(["stream", "reference", "", "when", "how"], (line for row in rows for line in _lines(*row)))
         say(f"Found {found} of {plural(len(airings), 'airing')}, with {plural(false, 'false alert')}.")
     if found < len(airings) or false:
         sys.exit(1)
@@ -91,10 +91,13 @@ def _compare(
     yield from ((None, match) for match in left)
 
 
-def _cells(airing: "Airing | None", match: dict[str, Any] | None) -> list[str]:
-    names = [airing.stream, airing.reference] if airing else [match["stream"], match["reference"]] if match else []
-    aired = [span(airing.stream_start, airing.stream_end), airing.edit] if airing else ["did not air", ""]
-    if not match:
-        return [*names, *aired, "missed", "", ""]
-    found = span(match["stream_start"], match["stream_end"])
-    return [*names, *aired, found, f"{match['score']:.2f}", describe_edits(match["edits"]) or "plain"]
+def _lines(airing: "Airing | None", match: dict[str, Any] | None) -> Iterator[list[str]]:
+    """What aired, and under it what was found."""
+    if airing:
+        yield [airing.stream, airing.reference, "aired", span(airing.stream_start, airing.stream_end), airing.edit]
+    if match:
+        names = ["", "", "found"] if airing else [match["stream"], match["reference"], "false"]
+        how = f"{describe_edits(match['edits']) or 'plain'}, score {match['score']:.2f}"
+        yield [*names, span(match["stream_start"], match["stream_end"]), how]
+    else:
+        yield ["", "", "missed", "", ""]

@@ -60,7 +60,7 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[float], None]]:
     from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    console = Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False)
     hidden = not sys.stderr.isatty()
     with Progress(console=console, transient=True, disable=hidden, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(label, total=total)
@@ -113,7 +113,19 @@ def start_logging() -> None:
 
 
 def report_client_errors() -> None:
-    """All but the one that a new cluster gives while it sets up its first consumer group."""
+    """Each kind at most once a minute: the client repeats them many times a second while a broker is away."""
+    reported: dict[object, float] = {}
+
+    def is_news(record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        place = record.pathname, record.lineno
+        setting_up = "GroupCoordinatorNotAvailableError" in record.getMessage()  # a new cluster's first group
+        if setting_up or record.created - reported.get(place, 0) < 60:
+            return False
+        reported[place] = record.created
+        return True
+
     logging.getLogger("aiokafka").setLevel(logging.ERROR)
-    coordinator = logging.getLogger("aiokafka.consumer.group_coordinator")
-    coordinator.addFilter(lambda record: "GroupCoordinatorNotAvailableError" not in record.getMessage())
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(is_news)

@@ -1,5 +1,8 @@
 """Kafka clients. How every one of them reaches the cluster is decided here alone."""
 
+import asyncio
+import math
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
@@ -77,7 +80,7 @@ async def consuming(settings: KafkaSettings, **options: Any) -> AsyncIterator[AI
         await consumer.start()
         yield consumer
     finally:
-        await consumer.stop()
+        await asyncio.gather(consumer.stop(), return_exceptions=True)  # it raises CancelledError if the broker is away
 
 
 class Reader:
@@ -97,9 +100,13 @@ class Reader:
         if not self._consumer.assignment():
             self._consumer.assign([self._partition])
         self._consumer.seek(self._partition, start)
-        while await self._consumer.position(self._partition) < (self.kept.stop if stop is None else stop):
+        stop, heard = self.kept.stop if stop is None else stop, time.monotonic()
+        while await self._consumer.position(self._partition) < stop:
             if records := (await self._consumer.getmany(timeout_ms=1000)).get(self._partition):
                 yield records
+                heard = time.monotonic()
+            elif stop < math.inf and time.monotonic() - heard > REQUEST_SECONDS:
+                raise KafkaConnectionError(f"no records from {self._partition.topic}")
 
 
 @asynccontextmanager

@@ -1,6 +1,8 @@
 """Faust's aiokafka driver, adjusted for records of a megabyte that come in a backlog."""
 
+import asyncio
 import logging
+from contextlib import suppress
 from typing import Any
 
 from faust.transport.drivers import aiokafka
@@ -17,6 +19,10 @@ class _Thread(aiokafka.AIOKafkaConsumerThread):
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms = FETCH_WAIT_MS
         return consumer
+
+    async def on_thread_stop(self) -> None:
+        with suppress(asyncio.CancelledError):  # aiokafka lets one out when stopped while the broker is away
+            await super().on_thread_stop()
 
 
 class _Consumer(aiokafka.Consumer):
