@@ -23,12 +23,12 @@ class WordSearch:
     inliers: int
     """The fewest that make a candidate."""
     tf_idf: bool = True
+    scales: tuple[float, float] = 0.2, 4.5
+    """A copy is between these multiples of the reference's size, each measured against its own picture."""
 
 
 LIVE = WordSearch(Effort(cells=48, postings=3000, neighbours=24, radius=0.16, stop_share=0.01), shortlist=16, inliers=3)
 
-_SCALES = 0.2, 4.5
-"""A copy is between these multiples of the reference's size, each measured against its own picture."""
 _WORTH_TRYING = 1.5
 
 
@@ -56,7 +56,7 @@ def word_candidates(
         stretch = _isotropic(entry.reference.aspect)
         affine, inliers, weight = fit_pairs(known[rows] * stretch, seen[points], points, weights[rows])
         scale = abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]) ** 0.5
-        if inliers.sum() >= search.inliers and _SCALES[0] < scale < _SCALES[1]:
+        if inliers.sum() >= search.inliers and search.scales[0] < scale < search.scales[1]:
             transform = affine * stretch[:3] / _isotropic(aspect)[:3, None]
             used = frozenset((points[inliers] % len(features)).tolist())
             time = keyframe & (1 << TIME_BITS) - 1
