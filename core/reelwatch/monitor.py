@@ -10,7 +10,7 @@ from reelwatch.alert import Alert, EndReason
 from reelwatch.catalog import Catalog
 from reelwatch.errors import VideoError
 from reelwatch.explanation import Explanation, Refused
-from reelwatch.fingerprint.features import find_features
+from reelwatch.fingerprint.features import PIXELS, find_features
 from reelwatch.index.clusters import Clusters
 from reelwatch.match.by_frame import frame_candidates
 from reelwatch.match.by_words import word_candidates
@@ -23,7 +23,6 @@ from reelwatch.match.tracker import Tracker
 from reelwatch.match.verify import extend
 from reelwatch.match.views import find_views
 from reelwatch.stats import Stats
-from reelwatch.video.borders import content_boxes
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import Footage, History, screen
@@ -121,14 +120,16 @@ class Monitor:
 
     def _search(self, clusters: Clusters, picture: Picture) -> tuple[Look, list[Candidate]]:
         with self._stats.timing("fingerprint"):
-            boxes = content_boxes(picture.luma)
-            views, features = find_views(picture, boxes), find_features(picture, boxes[-1], _POINTS)
+            views = find_views(picture)
+            features = find_features(picture, views.box, _POINTS)
+            if views.clearest:
+                features += find_features(picture, views.clearest, _POINTS // 2, PIXELS // 2)
         with self._stats.timing("search"):
-            candidates, queries, scored = frame_candidates(clusters, picture, views)
+            candidates, queries, scored = frame_candidates(clusters, picture, views.transforms)
             candidates += word_candidates(clusters, features, picture.aspect)
         self._stats.models += queries * len(clusters.owners)
         self._stats.models_scored += scored
-        return Look(picture, boxes[-1]), sorted(candidates, key=lambda candidate: -candidate.strength)
+        return Look(picture, views.box, views.insets), sorted(candidates, key=lambda candidate: -candidate.strength)
 
     def _verify(self, stream: _Stream, look: Look, candidates: list[Candidate]) -> list[Refused]:
         outcomes = list(pass_gates(self._catalog.strips, stream.history, stream.tracker, look, candidates))

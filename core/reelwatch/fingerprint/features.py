@@ -30,6 +30,9 @@ class Features:
     def __len__(self) -> int:
         return len(self.shapes)
 
+    def __add__(self, other: Self) -> Self:
+        return type(self)(np.vstack([self.descriptors, other.descriptors]), np.vstack([self.shapes, other.shapes]))
+
     def mirrored(self) -> Self:
         """The features that the picture's mirror image would give."""
         shapes = self.shapes * np.array([-1, 1, 1, -1], np.float32) + np.array([1, 0, 0, np.pi], np.float32)

@@ -13,6 +13,8 @@ class Look:
 
     picture: Picture
     box: Box
+    insets: tuple[Box, ...] = ()
+    """Smaller boxes to which a copy may be confined."""
 
 
 @dataclass(frozen=True, slots=True)

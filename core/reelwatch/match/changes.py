@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from reelwatch.fingerprint.strip import TILE
-from reelwatch.match.tiles import AREA, FLAT, Visible, centrality, contrast_gain, cut_tiles
+from reelwatch.match.tiles import AREA, EDGE_WEIGHT, FLAT, Visible, contrast_gain, cut_tiles
 from reelwatch.video.picture import Floats, Gray
 
 _NOISE, _NOISE_PER_DETAIL = 0.15, 0.002
@@ -26,7 +26,8 @@ class Changes(NamedTuple):
     @property
     def telling(self) -> bool:
         """Whether there is enough change to judge by. A flicker that leaves the pictures equal is the codecs'."""
-        return self.amount >= 2 and (self.residue >= 0.035 or self.agreement >= 0.6)
+        flicker = self.residue < 0.035 or (self.amount < 8 and self.residue < 0.1 and self.agreement >= 0.4)
+        return self.amount >= 2 and (self.agreement >= 0.6 or not flicker)
 
 
 NO_CHANGES = Changes(0.0, 0.0, 0.0)
@@ -41,7 +42,7 @@ def compare_changes(seen: Gray, known: Gray, visible: Visible, *, steadied: bool
     if steadied:
         motions = _motions(still, visible)
         ours, theirs = _without(ours, motions), _without(theirs, motions)
-    return Changes(*_weigh(pictures, fine, _moments(ours, theirs), visible, known.shape[1], len(seen)))
+    return Changes(*_weigh(pictures, fine, _moments(ours, theirs), visible, len(seen)))
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -107,9 +108,7 @@ def _sharpness(tiles: Floats) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def _weigh(
-    pictures: Floats, fine: Floats, moves: Floats, visible: Visible, height: int, frames: int
-) -> tuple[float, float, float]:
+def _weigh(pictures: Floats, fine: Floats, moves: Floats, visible: Visible, frames: int) -> tuple[float, float, float]:
     overall, count = contrast_gain(pictures), len(pictures)
     floor = (_NOISE + _NOISE_PER_DETAIL * pictures[:, 1]) * (1 if frames > 4 else 2.5)
     gains, covered, excess = np.empty(count), np.empty(count, np.bool_), np.empty(count)
@@ -133,7 +132,7 @@ def _weigh(
     for tile in np.flatnonzero(~covered):
         (a, b, both), noise = moves[tile], floor[tile] * noisiness
         level = np.log(max(b, a - noise, noise) / noise)
-        share = centrality(visible[tile, 0], height)
+        share = 1.0 if visible[tile, 2] else EDGE_WEIGHT
         seen, known, shared = (
             pictures[tile, 0] * gains[tile],
             pictures[tile, 1],
@@ -149,7 +148,7 @@ def _weigh(
 def _motions(still: Floats, visible: Visible) -> Floats:
     """An orthonormal basis of what small movements of the whole picture do to its tiles' changes."""
     down, across = np.gradient(still.reshape(-1, TILE, TILE), axis=(1, 2))
-    y, x = ((visible - visible.mean(axis=0)) / 50).T[:, :, None, None]
+    y, x = ((visible - visible.mean(axis=0)) / 50).T[:2][:, :, None, None]
     fields = np.array([slope * factor for slope in (across, down) for factor in (1, x, y)], np.float32)
     fields = (fields - fields.mean(axis=(2, 3), keepdims=True)).reshape(len(fields), -1, AREA)
     basis = np.empty((len(fields), fields[0].size), np.float32)

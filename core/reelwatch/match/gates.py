@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reelwatch.explanation import Refusal
 from reelwatch.match.candidate import Candidate, Look
-from reelwatch.match.glance import Glance, glance
+from reelwatch.match.glance import Glance, confine, glance
 from reelwatch.match.stretch import Stretch
 from reelwatch.match.strips import Strip, Strips
 from reelwatch.match.tracker import Tracker
@@ -38,12 +38,12 @@ def pass_gates(
             yield candidate, Refusal("effort", f"{_MOST_REFUSALS} stronger candidates were refused already")
         else:
             strip = Strip(strips, candidate.entry)
-            found = glance(strip, look, candidate.transform, candidate.times[0])
+            within, found = confine(strip, look, glance(strip, look, candidate.transform, candidate.times[0]))
             verdict: Stretch | Refusal | None = refuse_picture(found)
             if verdict is None:
                 judged.add(reference.id)
                 times = tuple(time for other in candidates if other.entry is candidate.entry for time in other.times)
-                verdict = verify(strip, history, look, found, times, tracker.earliest(reference.id))
+                verdict = verify(strip, history, within, found, times, tracker.earliest(reference.id))
             if isinstance(verdict, Stretch):
                 tracker.take(reference, verdict, look.picture.aspect)
                 yield candidate, None

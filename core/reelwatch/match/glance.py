@@ -69,6 +69,19 @@ def glance(strip: Strip, look: Look, transform: Floats, keyframe: int) -> Glance
     return found if frame == found.frame else better(found, aligned(strip, look, found.transform, frame))
 
 
+def confine(strip: Strip, look: Look, found: Glance) -> tuple[Look, Glance]:
+    """Narrow the look to an inset if the copy clearly ends there, as one does at a blurred backdrop or a banner."""
+    best = look, found
+    if _HOPELESS * 2 < found.likeness.score < 0.8:
+        for box in look.insets:
+            narrowed = Look(look.picture, box)
+            within = compare(strip, narrowed, found.transform, found.frame)
+            better = within.likeness.score > max(best[1].likeness.score, found.likeness.score + 0.15, 0.6)
+            if better and within.likeness.agreeing > 0.5 * found.likeness.agreeing:
+                best = narrowed, within
+    return best
+
+
 def settle(strip: Strip, look: Look, found: Glance) -> Glance:
     """Step through time, aligning anew at each frame. In a pan, the wrong frame with the wrong shift fits nearly."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from math import floor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,9 @@ from reelwatch.match.align import align
 from reelwatch.match.changes import NO_CHANGES, Changes, compare_changes
 from reelwatch.match.line import Line
 from reelwatch.match.strips import Strip
-from reelwatch.match.tiles import Likeness, likeness, visible_tiles
+from reelwatch.match.tiles import Likeness, difference, likeness, visible_tiles
 from reelwatch.video.borders import is_blank
-from reelwatch.video.picture import Box, Floats, Gray, Picture, Warp
+from reelwatch.video.picture import FINE_STEPS, REACH, Box, Floats, Gray, Picture, Warp
 
 MIN_LIKENESS = 0.3
 _SHARE_OF_USUAL = 0.55
@@ -55,6 +54,7 @@ class Pair(NamedTuple):
     known: Gray
     likeness: Likeness
     transform: Floats
+    luma: Gray
     blank: bool = False
     """Neither side shows anything, which fits but proves nothing."""
 
@@ -70,21 +70,20 @@ def pair_up(strip: Strip, stretch: Stretch, pictures: Iterable[Picture], *, resc
         position = stretch.line.at(picture.time)
         if not -1 <= position <= strip.length:
             return
-        seen, known = warp(picture.luma), strip.at(position)
-        pair = Pair(picture.time, seen, known, likeness(seen, known, visible), transform)
+        known, lumas = _partners(strip, picture, position, stretch.line.speed)
+        laid = [warp(luma) for luma in lumas]
+        closest = int(np.argmin([difference(seen, known, visible) for seen in laid])) if len(laid) > 1 else 0
+        seen, luma = laid[closest], lumas[closest]
+        pair = Pair(picture.time, seen, known, likeness(seen, known, visible), transform, luma)
         if is_blank(known):
             yield pair._replace(blank=_as_blank(seen, known))
             continue
-        if pair.likeness.score < 0.9 * stretch.usual:  # a blend of two frames blurs what moves fast
-            for frame in (floor(position), floor(position) + 1):
-                other = strip.at(frame)
-                pair = _better(pair, pair._replace(known=other, likeness=likeness(seen, other, visible)))
         fits = pair.likeness.score >= stretch.bar
         if stretch.shaky or (rescue and not fits and pair.likeness.outline > _WORTH_RESCUE):
-            moved = align([(picture.luma, pair.known)], transform, stretch.box, coarse=0 if fits else 2, fine=2)
+            moved = align([(luma, known)], transform, stretch.box, coarse=0 if fits else 2, fine=2)
             moved_warp = Warp(moved, strip.size)
-            seen = moved_warp(picture.luma)
-            rescued = Pair(picture.time, seen, pair.known, likeness(seen, pair.known, visible), moved)
+            seen = moved_warp(luma)
+            rescued = Pair(picture.time, seen, known, likeness(seen, known, visible), moved, luma)
             if rescued.likeness.score >= max(stretch.bar, pair.likeness.score - 0.05):
                 pair = rescued
                 if stretch.shaky:
@@ -92,8 +91,14 @@ def pair_up(strip: Strip, stretch: Stretch, pictures: Iterable[Picture], *, resc
         yield pair
 
 
-def _better(one: Pair, other: Pair) -> Pair:
-    return other if other.likeness.score > one.likeness.score + 0.02 else one
+def _partners(strip: Strip, picture: Picture, position: float, speed: float) -> tuple[Gray, list[Gray]]:
+    """A strip frame, and the stream's frames of which one shows the very same instant, as fast motion needs."""
+    if not picture.around:
+        return strip.at(position), [picture.luma]
+    frame = round(position)
+    step = REACH + round((frame - position) / speed * FINE_STEPS)
+    lumas = picture.around[max(step - 1, 0) : step + 2]
+    return strip.at(frame), list({id(luma): luma for luma in lumas}.values())
 
 
 def _as_blank(seen: Gray, known: Gray) -> bool:

@@ -10,7 +10,7 @@ from reelwatch.fingerprint.strip import TILE
 from reelwatch.video.picture import Box, Floats, Gray
 
 Visible = NDArray[np.int64]
-"""Rows of top and left, in pixels, of the strip's tiles that are on air."""
+"""The strip's tiles that are on air: rows of top and left in pixels, and 1 if the tile is central."""
 
 AREA = TILE * TILE
 FLAT = 3.0
@@ -18,6 +18,10 @@ FLAT = 3.0
 
 _AGREES_FROM, _AGREES_AT = 0.55, 0.9
 _HIDDEN_WEIGHT = 0.25
+_CENTRE = 0.15, 0.74
+EDGE_WEIGHT = 0.25
+"""Logos, captions and tickers keep to the top and the bottom of a reference, or of the part of it that is on air.
+Tiles there count this much, for and against."""
 
 
 class Likeness(NamedTuple):
@@ -42,7 +46,7 @@ class Likeness(NamedTuple):
 def visible_tiles(transform: Floats, size: tuple[int, int], box: Box) -> Visible:
     """The tiles that the transform takes inside the box, but for a pixel's overhang."""
     width, height = size
-    found, count = np.empty((width * height // AREA, 2), np.int64), 0
+    found, count = np.empty((width * height // AREA, 3), np.int64), 0
     for top in range(0, height, TILE):
         for left in range(0, width, TILE):
             inside = True
@@ -58,6 +62,13 @@ def visible_tiles(transform: Floats, size: tuple[int, int], box: Box) -> Visible
             if inside:
                 found[count, 0], found[count, 1] = top, left
                 count += 1
+    first, last = (found[0, 0], found[count - 1, 0] + TILE) if count else (0, height)
+    for tile in range(count):
+        middle = found[tile, 0] + TILE / 2
+        within = (middle - first) / (last - first)
+        found[tile, 2] = _CENTRE[0] < middle / height < _CENTRE[1] and (
+            0.1 < within < _CENTRE[1] + 0.02 or last - first < 4 * TILE
+        )
     return found[:count]
 
 
@@ -124,9 +135,10 @@ def contrast_gain(found: Floats) -> float:
 
 
 @njit(cache=True, nogil=True)
-def centrality(top: int, height: int) -> float:
-    """Logos, captions and tickers keep to the top and the bottom, so tiles there count less, for and against."""
-    return 1.0 if 0.15 < (top + TILE / 2) / height < 0.74 else 0.25
+def difference(seen: Gray, known: Gray, visible: Visible) -> float:
+    """A finer measure than likeness, for choosing among pictures that are nearly the same."""
+    found = moments(seen, known, visible)
+    return -float((found[:, 2] / np.sqrt((found[:, 0] + FLAT) * (found[:, 1] + FLAT))).sum())
 
 
 @njit(cache=True, nogil=True)
@@ -140,11 +152,11 @@ def _likeness(seen: Gray, known: Gray, visible: Visible) -> tuple[float, float, 
         same = agreement(found[tile, 0], b, found[tile, 2])
         shown, expected = a * a / (a * a + FLAT * FLAT), b * b / (b * b + FLAT * FLAT)
         present = min(2.5 * a / (b + 1e-6), 1.0)
-        weight = centrality(visible[tile, 0], len(known))
+        weight = 1.0 if visible[tile, 2] else EDGE_WEIGHT
         agreeing += weight * same * min(shown, expected)
         conflicting += weight * (1 - same) * shown * present
         hidden += weight * (1 - same) * expected * (1 - present)
-        if weight == 1:
+        if visible[tile, 2]:
             x, y = found[tile, 3], found[tile, 4]
             central += same * min(shown, expected)
             count, s, k, ss, kk, sk = count + 1, s + x, k + y, ss + x * x, kk + y * y, sk + x * y

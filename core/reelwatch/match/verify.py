@@ -17,7 +17,7 @@ from reelwatch.match.strips import Strip
 from reelwatch.match.tiles import unit_rows, visible_tiles
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import History
-from reelwatch.video.picture import WHOLE, Floats, Gray, Picture, Warp
+from reelwatch.video.picture import WHOLE, Floats, Picture, Warp
 
 _MIN_SECONDS = 1.4
 _HOPELESS, _PLAIN = 0.35, 0.85
@@ -63,7 +63,12 @@ def verify(
             return _place_still(strip, history, verdict, earliest)
         if fit.stretch.start > start + 0.3 or start <= max(earliest, history.start):
             break  # there is nothing more to see further back
-        if fit.seconds >= _MIN_SECONDS and fit.changes.telling and fit.changes.agreement < _HOPELESS:
+        if (
+            fit.seconds >= _MIN_SECONDS
+            and fit.changes.telling
+            and fit.changes.agreement < _HOPELESS
+            and fit.changes.amount > 15
+        ):
             break
     return verdict
 
@@ -100,8 +105,7 @@ def _fit(strip: Strip, stretch: Stretch, pictures: list[Picture], spans: list[tu
     fit = _along(strip, _lined_up(strip, stretch, pictures, spans), pictures)
     if len(fit.pairs) < 3 or (fit.changes.agreement > _PLAIN and fit.stretch.usual > _PLAIN):
         return fit
-    luma = {picture.time: picture.luma for picture in pictures}
-    samples = [(luma[pair.time], pair.known) for pair in fit.pairs[1 :: len(fit.pairs) // 3]]
+    samples = [(pair.luma, pair.known) for pair in fit.pairs[1 :: len(fit.pairs) // 3]]
     refined = replace(fit.stretch, transform=align(samples, stretch.transform, stretch.box))
     middle = round(refined.line.position)
     nearby = [(max(middle - 8 * RATE, 0), min(middle + 6 * RATE, strip.length))]
@@ -111,7 +115,7 @@ def _fit(strip: Strip, stretch: Stretch, pictures: list[Picture], spans: list[tu
 
     shaky = _along(strip, replace(fit.stretch, shaky=True), pictures)
     if _closeness(shaky) > _closeness(fit) * 1.03:
-        steadied = {pair.time: pair.seen for pair in shaky.pairs}
+        steadied = {pair.time: pair.transform for pair in shaky.pairs}
         again = _lined_up(strip, replace(fit.stretch, shaky=True), pictures, spans, steadied)
         if again.line != shaky.stretch.line:
             shaky = max(shaky, _along(strip, again, pictures), key=lambda fit: fit.merit)
@@ -127,13 +131,15 @@ def _lined_up(
     stretch: Stretch,
     pictures: list[Picture],
     spans: list[tuple[int, int]],
-    steadied: dict[float, Gray] | None = None,
+    steadied: dict[float, Floats] | None = None,
 ) -> Stretch:
-    """The stretch with the best line within the spans. `steadied` has pictures already laid on the strip, by time."""
+    """The stretch with the best line within the spans. `steadied` gives pictures their own transforms, by time."""
     visible, warp = visible_tiles(stretch.transform, strip.size, stretch.box), Warp(stretch.transform, strip.size)
     if len(visible) < MIN_TILES:
         return stretch
-    images = [steadied[p.time] if steadied and p.time in steadied else warp(p.luma) for p in pictures]
+    images = [
+        (Warp(steadied[p.time], strip.size) if steadied and p.time in steadied else warp)(p.luma) for p in pictures
+    ]
     seen, times = unit_rows(np.stack(images), visible), np.array([picture.time for picture in pictures])
     lines = (best_line(seen, times, stretch.line.time, unit_rows(strip.frames(*s), visible), s[0]) for s in spans)
     return replace(stretch, line=max(lines, key=lambda line: line[0])[1])

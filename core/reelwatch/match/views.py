@@ -4,11 +4,14 @@ Local features find a copy anywhere, but not one that is small or has little det
 once it is taken from the right part: inside the bars, an inset, or a screen that is being filmed.
 """
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from reelwatch.video.borders import content_boxes
 from reelwatch.video.picture import CORNERS, Box, Floats, Gray, Picture, box_transform, halve, project
 
 _MOST_INSETS, _MOST_SCREENS = 3, 1
@@ -17,15 +20,26 @@ _LINES = 7
 _MIN_SIDE, _MIN_EDGE = 0.1, 0.55
 """An inset's least width and height, and the share of each side that must be a visible edge."""
 _MIN_AREA = 0.04
-_SAME = 0.04
+_SAME = 0.025
+_CLEAR = 0.9
 _BEZELS = 12, 28, 56
 """Grey levels above the picture's darkest at which a screen is sought within its dark surround."""
 
 
-def find_views(picture: Picture, boxes: list[Box]) -> list[Floats]:
-    """The innermost of the boxes comes first."""
+class Views(NamedTuple):
+    box: Box
+    """The picture inside its bars."""
+    transforms: list[Floats]
+    """Every view, that box first."""
+    insets: tuple[Box, ...]
+    clearest: Box | None
+    """A part of the box so clearly set off that it deserves local features of its own."""
+
+
+def find_views(picture: Picture) -> Views:
+    boxes, rectangles = content_boxes(picture.luma), _insets(picture.luma)
     views = [box_transform(box) for box in reversed(boxes)]
-    insets = [box_transform(box) for box in _insets(picture.luma)]
+    insets = [box_transform(box) for box, _ in rectangles]
     outlines = [project(view, CORNERS) for view in views]
     for found, most in ((insets, _MOST_INSETS), (_screens(picture.luma), _MOST_SCREENS)):
         for view in found:
@@ -34,13 +48,20 @@ def find_views(picture: Picture, boxes: list[Box]) -> list[Floats]:
                 views.append(view)
                 outlines.append(outline)
                 most -= 1
-    return views
+    clear = (box for box, merit in rectangles if merit >= _CLEAR and 0.08 < _area(box) / _area(boxes[-1]) < 0.85)
+    return Views(boxes[-1], views, tuple(box for box, _ in rectangles), next(clear, None))
 
 
-def _insets(luma: Gray) -> list[Box]:
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _insets(luma: Gray) -> list[tuple[Box, float]]:
     """Upright rectangles with straight edges all round, the clearest first. The picture's own edge may be a side."""
     found = _rectangles(_edge_sums(np.ascontiguousarray(luma.T)), _edge_sums(luma))
-    return [tuple(box) for box in found[np.argsort(-found[:, 4], kind="stable")[: 2 * _MOST_INSETS], :4].tolist()]
+    return [
+        (tuple(row[:4]), row[4]) for row in found[np.argsort(-found[:, 4], kind="stable")[: 2 * _MOST_INSETS]].tolist()
+    ]
 
 
 @njit(cache=True, nogil=True)

@@ -2,12 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice, takewhile
 from typing import Self
 
 from reelwatch.errors import VideoError
-from reelwatch.video.decode import open_video
-from reelwatch.video.picture import Picture
+from reelwatch.video.decode import RATE, open_video
+from reelwatch.video.picture import FINE_STEPS, REACH, Picture
 
 LOOK_INTERVAL = 2.01
 """No longer stretch goes unseen. The hundredth lets 60 frames at 29.97 a second count as 2 s."""
@@ -15,7 +17,7 @@ MAX_SEGMENT_BYTES = 64 << 20
 MAX_SEGMENT_SECONDS = 120.0
 HISTORY_SECONDS, HISTORY_BYTES = 20.0, 64 << 20
 
-_DECODED_SECONDS = 7.0
+_DECODED_SECONDS = 5.0
 """How long a segment's dense samples are kept."""
 
 
@@ -89,15 +91,14 @@ class Footage:
     def pictures(self) -> list[Picture]:
         """The dense samples, decoded on first use."""
         if self._pictures is None:
-            self._pictures = []
-            try:
-                with open_video(self.data) as video:
-                    for picture in video.sample():
-                        if self.start + picture.time >= self.end:
-                            break
-                        self._pictures.append(replace(picture, time=self.start + picture.time))
-            except VideoError:
-                pass  # damage past the looks: what was decoded is used
+            fine: list[Picture] = []
+            with suppress(VideoError), open_video(self.data) as video:  # past any damage, what was decoded is used
+                fine += takewhile(lambda picture: picture.time < self.end - self.start, video.sample(FINE_STEPS * RATE))
+            lumas = [picture.luma for picture in fine[:1] * REACH + fine + fine[-1:] * REACH]
+            self._pictures = [
+                replace(picture, time=self.start + picture.time, around=tuple(lumas[step : step + 2 * REACH + 1]))
+                for step, picture in islice(enumerate(fine), 0, None, FINE_STEPS)
+            ]
         return self._pictures
 
     def release(self) -> None:

@@ -18,6 +18,8 @@ Box = tuple[float, float, float, float]
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+FINE_STEPS, REACH = 3, 2
+"""A stream that is being verified is decoded at this many steps to each sample."""
 MIN_PIXELS = 32_000
 """Frames are halved for as long as this many pixels remain."""
 
@@ -28,6 +30,8 @@ class Picture:
     aspect: float
     """Width over height as displayed. The pixels need not be square."""
     time: float
+    around: tuple[Gray, ...] = ()
+    """For a dense sample of a stream, what is on screen from REACH finer steps before it to as many after."""
 
 
 def halve(image: Image) -> Image:
