@@ -15,12 +15,12 @@ from reelwatch.index.clusters import Clusters
 from reelwatch.match.by_frame import frame_candidates
 from reelwatch.match.by_words import word_candidates
 from reelwatch.match.candidate import Candidate, Look
+from reelwatch.match.extend import extend
 from reelwatch.match.follow import follow
 from reelwatch.match.gates import pass_gates
 from reelwatch.match.strips import Strip
 from reelwatch.match.track import Track
 from reelwatch.match.tracker import Tracker
-from reelwatch.match.verify import extend
 from reelwatch.match.views import find_views
 from reelwatch.stats import Stats
 from reelwatch.video.clock import Clock

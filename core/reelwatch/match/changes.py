@@ -29,6 +29,11 @@ class Changes(NamedTuple):
         flicker = self.residue < 0.035 or (self.amount < 8 and self.residue < 0.1 and self.agreement >= 0.4)
         return self.amount >= 2 and (self.agreement >= 0.6 or not flicker)
 
+    @property
+    def contradictory(self) -> bool:
+        """Whether the changes speak against a copy, rather than merely failing to prove one."""
+        return self.amount >= 3 and self.residue >= 0.08 and self.agreement < 0.4
+
 
 NO_CHANGES = Changes(0.0, 0.0, 0.0)
 

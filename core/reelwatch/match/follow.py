@@ -9,7 +9,6 @@ from reelwatch.match.glance import aligned, similarities
 from reelwatch.match.line import SPEEDS, Line
 from reelwatch.match.stretch import Stretch, changes_of, pair_up, spanning
 from reelwatch.match.strips import Strip
-from reelwatch.match.verify import contradicts
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Picture
 
@@ -39,9 +38,9 @@ def follow(strip: Strip, stretch: Stretch, picture: Picture, previous: Picture |
         return None
     if previous and previous.time >= stretch.start:
         both = [*pair_up(strip, stretch, [previous], rescue=False), *pairs]
-        if contradicts(changes_of(strip, stretch, both)):
+        if changes_of(strip, stretch, both).contradictory:
             return None
-    return spanning(replace(moved, usual=0.8 * stretch.usual + 0.2 * pairs[0].likeness.score), pairs)
+    return spanning(replace(moved, usual=0.8 * stretch.usual + 0.2 * pairs[0].likeness.score), pairs, 1)
 
 
 def _through(line: Line, time: float, position: float) -> Line:

@@ -31,8 +31,8 @@ class Line:
         return self.position + (time - self.time) * self.speed * RATE
 
 
-def best_line(seen: Floats, times: Floats, anchor: float, known: Floats, first: int) -> tuple[float, Line]:
-    """The line through the stream time `anchor` along which pictures and changes agree best, after its merit.
+def best_lines(seen: Floats, times: Floats, anchor: float, known: Floats, first: int) -> list[tuple[float, Line]]:
+    """Lines through the stream time `anchor` along which pictures or changes agree, each after its merit.
 
     Both sides are unit rows; `known` begins at strip frame `first`.
     """
@@ -51,13 +51,13 @@ def best_line(seen: Floats, times: Floats, anchor: float, known: Floats, first: 
                 guesses.add((int(rows[:, place].argmax()), place))
                 values[max(place - 3 * _FINE, 0) : place + 3 * _FINE] = -np.inf
 
-    def merit(guess: tuple[int, int]) -> float:
-        row, place = guess
+    def merit(row: int, place: int) -> float:
         value = _merit(seen, in_scene, known, (place + offsets * SPEEDS[row]) / _FINE, 0.5 * level)
         return value if row == 0 else value * _OTHER_SPEEDS
 
-    highest, (row, place) = max(((merit(guess), guess) for guess in sorted(guesses)), key=lambda pair: pair[0])
-    return highest, Line(anchor, first + place / _FINE, float(SPEEDS[row]))
+    return [
+        (merit(row, place), Line(anchor, first + place / _FINE, float(SPEEDS[row]))) for row, place in sorted(guesses)
+    ]
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -36,6 +36,8 @@ class Stretch:
     score: float = 0.0
     placed: bool = False
     """Something moved, so the line is known. A still picture could be any moment of the reference that shows it."""
+    slip: float = 0.0
+    """Strip frames by which the stretch began off its line, where it was traced back across a small cut."""
 
     @property
     def bar(self) -> float:
@@ -134,10 +136,9 @@ def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair]) -> Changes:
     return compare_changes(seen, known, visible, steadied=stretch.shaky)
 
 
-def spanning(stretch: Stretch, pairs: list[Pair]) -> Stretch:
-    """The stretch made to reach over these pairs too."""
-    if not pairs:
-        return stretch
-    first, last = min(pairs, key=lambda pair: pair.time), max(pairs, key=lambda pair: pair.time)
-    transform = last.transform if stretch.shaky and last.time > stretch.end else stretch.transform
-    return replace(stretch, start=min(stretch.start, first.time), end=max(stretch.end, last.time), transform=transform)
+def spanning(stretch: Stretch, pairs: list[Pair], step: int) -> Stretch:
+    """The stretch made to reach over these pairs too, which lie after it (step 1) or before it (step -1)."""
+    furthest = max(pairs, key=lambda pair: pair.time * step)
+    transform = furthest.transform if stretch.shaky else stretch.transform
+    start, end = min(stretch.start, furthest.time), max(stretch.end, furthest.time)
+    return replace(stretch, start=start, end=end, transform=transform)

@@ -100,7 +100,6 @@ class Track:
 
 def _span(stretch: Stretch, duration: float) -> tuple[float, float]:
     """The seconds of the reference that a stretch shows."""
-    start, end = (
-        min(max(stretch.line.at(time) / RATE, 0.0), duration) for time in (stretch.start, stretch.end + _STEP)
-    )
+    positions = stretch.line.at(stretch.start) + stretch.slip, stretch.line.at(stretch.end + _STEP)
+    start, end = (min(max(position / RATE, 0.0), duration) for position in positions)
     return start, end
