@@ -1,7 +1,6 @@
 """Fingerprinting files into a catalog, or into anything else that takes blocks."""
 
 import hashlib
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +17,7 @@ from reelwatch.errors import CatalogError, ReelwatchError, VideoError
 from reelwatch.index.block import Block
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.encoder import BlockEncoder
+from reelwatch.machine import usable_cores
 from reelwatch.reference import Reference
 from reelwatch.video.decode import RATE, open_video
 
@@ -100,7 +100,7 @@ class _Batch:
         self._done = 0
 
     def run(self, videos: dict[str, Path]) -> Iterator[Added | Failed]:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         threads, left = -(-cores // len(videos)), len(videos)
         with ThreadPoolExecutor(cores, "reelwatch-add") as pool:
             try:

@@ -21,7 +21,7 @@ def warm_up(catalog: Catalog) -> None:
     """Load the catalog's index. The first call after an install also compiles the kernels, in about half a minute."""
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     build = hashlib.sha256(repr([numba.__version__, *(path.stat().st_mtime for path in sources)]).encode())
-    cache = Path(is_blank.stats.cache_path)  # beside the package, or in the user's cache if that is read-only
+    cache = Path(str(is_blank.stats.cache_path))  # beside the package, or in the user's cache if that is read-only
     marker = cache / "warm"
     with FileLock(cache / "warm.lock"):
         if not marker.exists() or marker.read_text() != build.hexdigest():

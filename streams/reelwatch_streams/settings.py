@@ -1,14 +1,9 @@
 """Settings that several commands share."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 SEGMENT_TIMEOUT = 30
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,7 +54,7 @@ def find_features(picture: Picture, box: Box, count: int, pixels: int = PIXELS) 
     part = picture.luma[top:bottom, left:right]
     image = cv2.resize(part, size, interpolation=cv2.INTER_AREA if part.size > pixels else cv2.INTER_CUBIC)
     sift = cv2.SIFT.create(2 * count, 3, 0.02, 10, 1.3, cv2.CV_32F, True)
-    points, descriptors = sift.detectAndCompute(_stretch(image), None)
+    points, descriptors = sift.detectAndCompute(_stretch(np.asarray(image, np.uint8)), None)
     if not points:
         return Features(np.empty((0, DIMENSIONS), np.float32), np.empty((0, 4), np.float32))
     found = np.array([(*point.pt, point.size, point.angle, point.response) for point in points], np.float32)
@@ -93,7 +93,8 @@ def pack_shapes(shapes: Floats) -> NDArray[np.uint8]:
     x, y = np.clip(shapes[:, :2] * 128, 0, 127).astype(np.uint32).T
     size = np.clip(np.rint(np.log2(shapes[:, 2] / _SMALLEST) * _STEPS_PER_OCTAVE), 0, 15).astype(np.uint32)
     angle = np.rint(shapes[:, 3] * 32 / np.pi).astype(np.int64).astype(np.uint32) % 64
-    return (x | y << 7 | size << 14 | angle << 18).astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3].copy()
+    packed = (x | y << 7 | size << 14 | angle << 18).astype("<u4")
+    return np.ascontiguousarray(packed.view(np.uint8).reshape(-1, 4)[:, :3])
 
 
 def unpack_shapes(packed: NDArray[np.integer]) -> Floats:

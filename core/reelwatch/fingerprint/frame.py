@@ -32,7 +32,7 @@ def describe(small: Gray) -> Floats:
 
 def mirrored(descriptor: Floats) -> Floats:
     """The descriptor of the view `view @ MIRROR`."""
-    return descriptor * _MIRROR_SIGNS
+    return np.asarray(descriptor * _MIRROR_SIGNS)
 
 
 def transposed(descriptor: Floats) -> Floats:

@@ -49,8 +49,8 @@ class KeyframeChooser:
 
     def _new_descriptor(self, picture: Picture, box: Box) -> Floats | None:
         descriptor = frame.describe(frame.thumbnail(picture.luma, box_transform(box)))
-        recent = self._descriptor is not None and self._since_descriptor < MAX_GAP
-        if recent and np.linalg.norm(descriptor - self._descriptor) < _FRAME_CHANGE:
+        recent = self._descriptor if self._since_descriptor < MAX_GAP else None
+        if recent is not None and np.linalg.norm(descriptor - recent) < _FRAME_CHANGE:
             return None
         self._descriptor, self._since_descriptor = descriptor, 0
         return descriptor

@@ -33,6 +33,7 @@ def encode_chunk(frames: Sequence[Gray]) -> bytes:
     encoder.width, encoder.height, encoder.pix_fmt, encoder.thread_count = width, height, "gray", 1
     encoder.time_base, encoder.framerate = Fraction(1, RATE), Fraction(RATE)
     settings = f"rc-lookahead=20:vbv-maxrate={_MAX_KBITS}:vbv-bufsize={_MAX_KBITS}:subme=5:trellis=1"
+    settings += ":cpu-independent=1"  # or its AVX-512 code gives other bytes from run to run
     encoder.options = {"preset": "veryfast", "tune": "psnr", "crf": _QUALITY, "x264-params": settings}
     packets: list[bytes] = []
     for number, image in enumerate(frames):

@@ -27,13 +27,16 @@ def frame_candidates(clusters: Clusters, picture: Picture, views: list[Floats]) 
     top = top_k(clusters, query, K)
     near = detail(clusters, query, top, RADIUS)
     groups: dict[tuple[str, int], list[int]] = {}
-    for row in np.lexsort((near.times, near.serials, near.queries, near.distances))[: 20 * _MOST_TIMES].tolist():
-        groups.setdefault((clusters.owners[near.serials[row]].reference.id, near.queries[row]), []).append(row)
+    rows = np.argsort(near.distances)[: 20 * _MOST_TIMES]
+    ids = [clusters.owners[serial].reference.id for serial in near.serials[rows].tolist()]
+    columns = (column[rows].tolist() for column in (near.distances, near.queries, near.times))
+    for _, pose, _, id, row in sorted(zip(*columns, ids, rows.tolist(), strict=True)):  # ties never go by serial
+        groups.setdefault((id, pose), []).append(row)
     candidates = []
-    for (id, pose), rows in list(groups.items())[:_MOST_CANDIDATES]:
-        transform = posed[pose][1] @ np.linalg.inv(box_transform(near.boxes[rows[0]]))
-        times = tuple(dict.fromkeys(near.times[rows[:_MOST_TIMES]].tolist()))
-        strength = (RADIUS / max(near.distances[rows[0]], 0.1)) ** 3
+    for (id, pose), group in list(groups.items())[:_MOST_CANDIDATES]:
+        transform = posed[pose][1] @ np.linalg.inv(box_transform(near.boxes[group[0]]))
+        times = tuple(dict.fromkeys(near.times[group[:_MOST_TIMES]].tolist()))
+        strength = (RADIUS / max(near.distances[group[0]], 0.1)) ** 3
         candidates.append(Candidate(clusters.entries[id], transform, times, "frame", strength))
     return candidates, len(posed), top.scored
 

@@ -134,7 +134,9 @@ def _weigh(pictures: Floats, fine: Floats, moves: Floats, visible: Visible, fram
     noisiness = min(max(excess[np.argsort(excess)[len(excess) * 3 // 10]], 1.0), _MOST_NOISE)
 
     amount, weights, agreement, residue = 0.0, 1e-6, 0.0, 0.0
-    for tile in np.flatnonzero(~covered):
+    for tile in range(count):
+        if covered[tile]:
+            continue
         (a, b, both), noise = moves[tile], floor[tile] * noisiness
         level = np.log(max(b, a - noise, noise) / noise)
         share = 1.0 if visible[tile, 2] else EDGE_WEIGHT
@@ -152,7 +154,7 @@ def _weigh(pictures: Floats, fine: Floats, moves: Floats, visible: Visible, fram
 
 def _motions(still: Floats, visible: Visible) -> Floats:
     """An orthonormal basis of what small movements of the whole picture do to its tiles' changes."""
-    down, across = np.gradient(still.reshape(-1, TILE, TILE), axis=(1, 2))
+    down, across = (np.gradient(still.reshape(-1, TILE, TILE), axis=axis) for axis in (1, 2))
     y, x = ((visible - visible.mean(axis=0)) / 50).T[:2][:, :, None, None]
     fields = np.array([slope * factor for slope in (across, down) for factor in (1, x, y)], np.float32)
     fields = (fields - fields.mean(axis=(2, 3), keepdims=True)).reshape(len(fields), -1, AREA)
@@ -161,7 +163,7 @@ def _motions(still: Floats, visible: Visible) -> Floats:
         pair = np.stack([field, -field])
         _centre(pair)
         row[:] = pair[0].ravel()
-    return np.linalg.qr(basis.T)[0]  # type: ignore[no-any-return]
+    return np.linalg.qr(basis.T)[0]
 
 
 def _without(tiles: Floats, basis: Floats) -> Floats:

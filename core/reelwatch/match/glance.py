@@ -44,7 +44,7 @@ def aligned(strip: Strip, look: Look, transform: Floats, frame: int, coarse: int
 def similarities(strip: Strip, look: Look, transform: Floats, start: int, end: int) -> Floats:
     visible = visible_tiles(transform, strip.size, look.box)
     seen = unit_rows(Warp(transform, strip.size)(look.picture.luma)[None], visible)[0]
-    return unit_rows(strip.frames(start, end), visible) @ seen
+    return np.asarray(unit_rows(strip.frames(start, end), visible) @ seen)
 
 
 def glance(strip: Strip, look: Look, transform: Floats, keyframe: int) -> Glance:

@@ -73,13 +73,15 @@ def _merit(seen: Floats, rows: Ints, known: Floats, positions: Floats, bar: floa
         picture, before, after = seen[row], known[int(position)], known[min(int(position) + 1, len(known) - 1)]
         share, a, b, both = np.float32(position % 1), np.float32(0), np.float32(0), np.float32(0)
         for pixel in range(width):
-            value = blend[pixel] = before[pixel] + share * (after[pixel] - before[pixel])
+            blend[pixel] = before[pixel] + share * (after[pixel] - before[pixel])
+            value = blend[pixel]
             a, b, both = a + picture[pixel] * picture[pixel], b + value * value, both + picture[pixel] * value
         if both > bar * np.sqrt(b):
             for pixel in range(width):
                 ours[pixel] += picture[pixel]
                 theirs[pixel] += blend[pixel]
-            count, aa, bb, ab, cosines = count + 1, aa + a, bb + b, ab + both, cosines + both / b**0.25
+            aa, bb, ab = aa + np.float64(a), bb + np.float64(b), ab + np.float64(both)
+            count, cosines = count + 1, cosines + float(both) / float(b) ** 0.25
     if not count:
         return 0.0
     for pixel in range(width):

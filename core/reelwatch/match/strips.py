@@ -50,6 +50,6 @@ class Strip:
         position = min(max(position, 0.0), self.length - 1.0)
         before, share = int(position), position % 1
         if not 0.1 < share < 0.9:
-            return self.frames(round(position), round(position) + 1)[0]  # type: ignore[no-any-return]
+            return np.asarray(self.frames(round(position), round(position) + 1)[0])
         first, second = self.frames(before, before + 2)
-        return cv2.addWeighted(first, 1 - share, second, share, 0)  # type: ignore[return-value]
+        return np.asarray(cv2.addWeighted(first, 1 - share, second, share, 0), np.uint8)

@@ -87,7 +87,7 @@ def cut_tiles(images: Gray, visible: Visible, level: bool = False) -> Floats:
                 value = tiles[image, tile, pixel]
                 total, squares = total + value, squares + value * value
             mean = total / np.float32(AREA)
-            gain = np.float32(1 / np.sqrt(max(squares - total * mean, 0) + 4 * FLAT * AREA) if level else 1)
+            gain = np.float32(1 / np.sqrt(max(float(squares - total * mean), 0.0) + 4 * FLAT * AREA) if level else 1)
             for pixel in range(AREA):
                 tiles[image, tile, pixel] = (tiles[image, tile, pixel] - mean) * gain
     return tiles
@@ -106,7 +106,7 @@ def moments(seen: Gray, known: Gray, visible: Visible) -> Floats:
     out = np.empty((len(visible), 5))
     for tile in range(len(visible)):
         top, left = np.uint64(visible[tile, 0]), np.uint64(visible[tile, 1])
-        s, k, ss, kk, sk = 0, 0, 0, 0, 0
+        s = k = ss = kk = sk = np.int64(0)
         for y in range(np.uint64(TILE)):
             for x in range(np.uint64(TILE)):
                 a, b = np.int64(seen[top + y, left + x]), np.int64(known[top + y, left + x])
@@ -119,8 +119,8 @@ def moments(seen: Gray, known: Gray, visible: Visible) -> Floats:
 @njit(cache=True, nogil=True, inline="always")
 def agreement(seen: float, known: float, shared: float) -> float:
     """From 0 to 1, how surely a tile with these moments shows the same thing on both sides."""
-    correlation = (shared + 0.3) / ((seen + 0.6) * (known + 0.6)) ** 0.5
-    return min(max((correlation - _AGREES_FROM) / (_AGREES_AT - _AGREES_FROM), 0.0), 1.0)  # type: ignore[no-any-return]
+    correlation: float = (shared + 0.3) / np.sqrt((seen + 0.6) * (known + 0.6))
+    return min(max((correlation - _AGREES_FROM) / (_AGREES_AT - _AGREES_FROM), 0.0), 1.0)
 
 
 @njit(cache=True, nogil=True)

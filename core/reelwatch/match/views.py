@@ -120,7 +120,7 @@ def _rectangles(columns: NDArray[np.int16], rows: NDArray[np.int16]) -> Floats:
                         (rows[top, right] - rows[top, left]) / across,
                         (rows[bottom, right] - rows[bottom, left]) / across,
                     )
-                    borrowed = (left == 0) + (right == width) + (top == 0) + (bottom == height)
+                    borrowed = int(left == 0) + int(right == width) + int(top == 0) + int(bottom == height)
                     clarity = (sum(sides) - borrowed) / (4 - borrowed)
                     if min(sides) >= _MIN_EDGE * 0.8 and clarity >= _MIN_EDGE + 0.1 * borrowed:
                         merit = (
@@ -141,7 +141,7 @@ def _screens(luma: Gray) -> list[Floats]:
     darkest = float(np.partition(small[::4, ::4], small.size // 800, axis=None)[small.size // 800])
     screens = []
     for level in _BEZELS:
-        bright = cv2.morphologyEx(cv2.compare(small, darkest + level, cv2.CMP_GT), cv2.MORPH_OPEN, np.ones((3, 3)))
+        bright = cv2.morphologyEx((small > darkest + level).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
         for contour in cv2.findContours(bright, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             area = -cv2.contourArea(contour, oriented=True) if len(contour) >= 4 else 0.0  # holes run the other way
             if not 0.1 < area / small.size < 0.9:
@@ -158,4 +158,4 @@ def _screens(luma: Gray) -> list[Floats]:
                 screens.append(
                     (area / cv2.contourArea(corners), cv2.getPerspectiveTransform(CORNERS.astype(np.float32), outline))
                 )
-    return [view for _, view in sorted(screens, key=lambda screen: -screen[0])]
+    return [np.asarray(view, np.float64) for _, view in sorted(screens, key=lambda screen: -screen[0])]

@@ -65,9 +65,8 @@ def _bar(lines: Gray) -> tuple[int, bool]:
     for depth in range(count):
         same = 0
         for along in range(0, length - 1, 2):
-            same += (
-                abs(np.int32(lines[depth, along]) + np.int32(lines[depth, along + 1]) - 2 * colour) <= 2 * _TOLERANCE
-            )
+            pair = np.int32(lines[depth, along]) + np.int32(lines[depth, along + 1])
+            same += int(abs(pair - 2 * colour) <= 2 * _TOLERANCE)
         shares[depth] = same / (length // 2)
         if shares[depth] < _FLAT_SHARE and (depth == 0 or shares[depth - 1] < _FLAT_SHARE):
             if depth < 3:
@@ -89,9 +88,9 @@ def is_blank(image: Gray) -> bool:
         lively, falls, stripes = 0, 0, 0
         for x in range(1, width - 3):
             across, below = np.int32(row[x + 2]) - np.int32(row[x]), np.int32(lower[x + 2]) - np.int32(lower[x])
-            lively += abs(across - below) > 2
-            falls += abs(np.int32(row[x]) - np.int32(lower[x])) > 4
-            stripes += abs(across) > 8 and abs(np.int32(row[x + 1]) - np.int32(row[x - 1])) <= 8
+            lively += int(abs(across - below) > 2)
+            falls += int(abs(np.int32(row[x]) - np.int32(lower[x])) > 4)
+            stripes += int(abs(across) > 8 and abs(np.int32(row[x + 1]) - np.int32(row[x - 1])) <= 8)
         busy += lively
         striped += stripes >= 5 and falls == 0
-    return busy < 0.004 * height * width or striped >= 0.35 * height
+    return bool(busy < 0.004 * height * width or striped >= 0.35 * height)

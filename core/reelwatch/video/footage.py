@@ -136,7 +136,7 @@ class History:
         return [picture for footage in touched for picture in footage.pictures() if start <= picture.time < end]
 
     def walk(self, time: float, step: int) -> Iterator[Picture]:
-        """The dense samples after `time` (step 1) or before it (step -1), nearest first, decoded as they are reached."""
+        """The dense samples after `time` (step 1) or before it (step -1), nearest first, decoded when reached."""
         for footage in self.segments[::step]:
             if footage.end - 0.11 > time if step > 0 else footage.start + 0.01 < time:
                 yield from (picture for picture in footage.pictures()[::step] if (picture.time - time) * step > 0.01)

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from reelwatch.machine import usable_cores
+
 from ..events import Event
-from ..settings import MonitorSettings, usable_cores
+from ..settings import MonitorSettings
 from . import options
 from .output import describe_edits, plural, print_event, print_json, print_table, progress_bar, say, span
 from .streams import run_until_stopped

@@ -8,7 +8,9 @@ from typing import Any
 
 import click
 
-from ..settings import SEGMENT_TIMEOUT, KafkaSettings, MonitorSettings, usable_cores
+from reelwatch.machine import usable_cores
+
+from ..settings import SEGMENT_TIMEOUT, KafkaSettings, MonitorSettings
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
