@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from reelwatch.alert import Alert, Edits, Match
-from reelwatch.errors import CatalogError, ReelwatchError, VideoError
+from reelwatch.errors import CatalogError, ImageError, ReelwatchError, VideoError
 from reelwatch.reference import Reference
 from reelwatch.video.segment import Segment
 
@@ -17,6 +17,7 @@ __all__ = [
     "Catalog",
     "CatalogError",
     "Edits",
+    "ImageError",
     "Match",
     "Monitor",
     "ReelwatchError",

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from reelwatch.errors import CatalogError
 from reelwatch.index import keys
+from reelwatch.index.block import Block
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.merge import merge
@@ -22,7 +23,8 @@ from reelwatch.match.strips import Strips
 from reelwatch.reference import Reference
 
 if TYPE_CHECKING:
-    from reelwatch.search import SearchResult
+    from reelwatch.search.results import SearchResult
+    from reelwatch.search.still import Region
 
 _REFRESH_INTERVAL = 0.25
 _PATIENCE = 0.04
@@ -89,12 +91,23 @@ class Catalog:
                 raise CatalogError(f"there is no reference {id!r} in the catalog at {self.path}")
         self._settle()
 
-    def search(self, path: str | os.PathLike[str], *, top: int = 10) -> "list[SearchResult]":
-        """The references that show a clip, best first."""
-        from reelwatch.search import search_clip  # which is built on the monitor, and that on this class
+    def search(
+        self, path: str | os.PathLike[str], *, top: int = 10, region: "Region | None" = None
+    ) -> "list[SearchResult]":
+        """The references that show a clip or an image, best first.
+
+        `region` is the left, top, width and height of the part of an image to look for, in pixels as it is displayed.
+        """
+        from reelwatch.search.query import search_file  # which is built on the monitor, and that on this class
 
         self.refresh()
-        return search_clip(self, Path(path), top)
+        return search_file(self, Path(path), top, region)
+
+    def block(self, serial: int) -> Block | None:
+        """A stored block without its strip, or None if its reference has been removed."""
+        with self._lock:
+            data = self._store.read(keys.block_key(serial))
+        return Block.from_bytes(data) if data else None
 
     def writer(self) -> AbstractContextManager[Writer]:
         """For many changes at once. Other writers wait until it is closed; readers do not."""

@@ -11,3 +11,7 @@ class VideoError(ReelwatchError):
 
 class CatalogError(ReelwatchError):
     """A catalog cannot be opened, or refuses a change."""
+
+
+class ImageError(ReelwatchError):
+    """An image, or a region of one, cannot be searched for or written."""

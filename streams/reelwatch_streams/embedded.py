@@ -17,6 +17,7 @@ from .records import Payload, Record
 from .settings import MonitorSettings
 from .state import StreamState
 from .transport import Transport
+from .unmatched import Unmatched
 
 log = logging.getLogger(__name__)
 
@@ -99,6 +100,8 @@ async def watch(
     app = EmbeddedApp("reelwatch")
     transport = MemoryTransport(app, on_event)
     agents = Agents(app, transport.segments, transport, settings, metrics)
+    if settings.explain:
+        agents.pipeline.unmatched = Unmatched(on_event)
     whole = False
 
     async def work() -> None:

@@ -24,12 +24,16 @@ def to_event(alert: Alert) -> Event:
         "specversion": "1.0",
         "id": alert.id,
         "type": f"reelwatch.match.{alert.kind}",
-        "source": f"/reelwatch/streams/{quote(match.stream, safe='')}",
+        "source": stream_source(match.stream),
         "subject": match.reference,
         **time,
         "datacontenttype": "application/json",
         "data": _rounded(data),
     }
+
+
+def stream_source(stream: str) -> str:
+    return f"/reelwatch/streams/{quote(stream, safe='')}"
 
 
 def _timestamp(seconds: float | None) -> str | None:

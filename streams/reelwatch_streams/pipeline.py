@@ -14,6 +14,7 @@ from .records import Record
 from .settings import MonitorSettings
 from .state import StreamState
 from .transport import Transport
+from .unmatched import Unmatched
 
 RECORDS_PER_PROCESS = 8
 """How far the pipeline runs ahead of its oldest unfinished record, which bounds its memory."""
@@ -26,6 +27,8 @@ Ack = Callable[[], Awaitable[object]]
 class Pipeline:
     def __init__(self, settings: MonitorSettings, transport: Transport, metrics: Metrics) -> None:
         self.pool = MonitorPool(settings, transport, metrics)
+        self.unmatched: Unmatched | None = None
+        """Set this to be told of the stretches that did not match."""
         self._transport, self._metrics = transport, metrics
         self._room = asyncio.Semaphore(RECORDS_PER_PROCESS * settings.processes)
         self._jobs: asyncio.Queue[tuple[Record, asyncio.Task[Outcome], Ack]] = asyncio.Queue()
@@ -62,6 +65,8 @@ class Pipeline:
     async def _deliver(self, record: Record, outcome: Outcome, ack: Ack) -> bool:
         """Write out what came of a record. Returns whether its stream has ended."""
         reply, state = outcome.reply, outcome.state
+        if state and self.unmatched:
+            self.unmatched.take(state.stream, reply.explanation, reply.alerts)
         if state and reply.alerts:
             await self._transport.alert(state.stream, [to_event(alert) for alert in reply.alerts])
         if reply.error:

@@ -13,6 +13,8 @@ class MonitorSettings:
     """The most monitor processes to start."""
     timeout: int = SEGMENT_TIMEOUT
     """Seconds that one segment may take before its process counts as hung."""
+    explain: bool = False
+    """Whether the processes say why a segment did not match."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import click
 
 from reelwatch.errors import ReelwatchError
 
-from . import catalog, demo, search, streams
+from . import catalog, demo, search, streams, train
 
 
 class _Commands(click.Group):
@@ -34,6 +34,7 @@ class _Commands(click.Group):
         catalog.list_references,
         streams.watch,
         search.search,
+        train.train,
         streams.publish,
         streams.worker,
         streams.alerts,

@@ -16,8 +16,10 @@ from reelwatch.reference import Reference
 from ..settings import KafkaSettings
 from . import options
 from .output import clock, plural, print_json, print_table, progress_bar, say
+from .train import read_codebooks
 
 if TYPE_CHECKING:
+    from reelwatch.index.codebook import Codebooks
     from reelwatch.index.writer import Writer
 
     from ..kafka.catalog_topic import TopicCatalog
@@ -29,11 +31,23 @@ log = logging.getLogger(__name__)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
 @options.option("--id", metavar="ID", help="The reference's id, for a single file. By default the file's stem.")
 @options.option("--replace", is_flag=True, help="Give an id that is already there other content.")
+@options.option(
+    "--codebook",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="Start a new catalog with this codebook from `train`, in place of the default one.",
+)
 @options.data()
 @options.as_json
 @options.kafka(required=False)
 def add(
-    paths: tuple[Path, ...], id: str | None, replace: bool, data: Path, as_json: bool, kafka: KafkaSettings | None
+    paths: tuple[Path, ...],
+    id: str | None,
+    replace: bool,
+    codebook: Path | None,
+    data: Path,
+    as_json: bool,
+    kafka: KafkaSettings | None,
 ) -> None:
     """Add videos, or folders of them, to the catalog as references."""
     from reelwatch.ingest import Failed, add_videos, find_videos
@@ -43,7 +57,11 @@ def add(
         raise click.UsageError(f"--id names one reference, and there are {len(files)} files")
     videos = [(file.stem if id is None else id, file) for file in files]
     where, outcomes = _where(data, kafka), Counter[str]()
-    with _writing(data, kafka, create=True) as sink, progress_bar("Adding", len(videos)) as progress:
+    codebooks = read_codebooks(codebook) if codebook else None
+    with (
+        _writing(data, kafka, create=True, codebooks=codebooks) as sink,
+        progress_bar("Adding", len(videos)) as progress,
+    ):
         for result in add_videos(sink, videos, replace=replace, progress=progress):
             if isinstance(result, Failed):
                 log.error("%s", result.error)
@@ -122,18 +140,20 @@ def _where(data: Path, kafka: KafkaSettings | None) -> str:
 
 
 @contextmanager
-def _writing(data: Path, kafka: KafkaSettings | None, *, create: bool) -> Iterator["Writer | TopicCatalog"]:
+def _writing(
+    data: Path, kafka: KafkaSettings | None, *, create: bool, codebooks: "Codebooks | None" = None
+) -> Iterator["Writer | TopicCatalog"]:
     if kafka:
         from ..kafka.catalog_topic import open_topic_catalog
 
-        with open_topic_catalog(kafka, create=create) as topic:
+        with open_topic_catalog(kafka, create=create, codebooks=codebooks) as topic:
             yield topic
         return
     from reelwatch.catalog import Catalog
 
     if not create:
         local_references(data)
-    with Catalog(data) as catalog:
+    with Catalog(data, codebooks) as catalog:
         if catalog.position is not None:
             raise CatalogError(f"{data} is a worker's copy of a catalog topic; change it with --broker")
         with catalog.writer() as writer:

@@ -33,6 +33,11 @@ def data(default: str | None = LOCAL_DATA, help: str = "The local catalog's fold
     return option("--data", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", default=default, help=help)
 
 
+def out(help: str, *, required: bool = False) -> Decorator:
+    kind = click.Path(dir_okay=False, readable=False, path_type=Path)
+    return option("--out", type=kind, metavar="FILE", required=required, help=help)
+
+
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object a line, and nothing else, on stdout.")
 realtime = option("--realtime", is_flag=True, help="Play recorded sources at their own pace, as if they were live.")
 metrics = _stack(

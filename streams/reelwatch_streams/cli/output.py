@@ -2,17 +2,24 @@
 
 import json
 import logging
+import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
+from reelwatch.errors import ReelwatchError
+
+from .. import unmatched
 from ..events import Event
 
 _UNWRAPPED = 10_000
 """The width of a table that goes to a file or a pipe."""
+_EXPLAINED_ROWS = 6
 
 
 def printable(text: str) -> str:
@@ -67,6 +74,24 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[float], None]]:
         yield lambda done: bar.update(task, completed=done)
 
 
+def check_writable(out: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a file to write before the work is done, not after."""
+    if not out.parent.is_dir():
+        raise ReelwatchError(f"cannot write {out}: there is no folder {out.parent}")
+    if not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise ReelwatchError(f"cannot write {out}: permission denied")
+    if out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
+        raise ReelwatchError(f"cannot write {out}: it is also an input")
+
+
+@contextmanager
+def writing(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ReelwatchError(f"cannot write {out}: {error.strerror}") from error
+
+
 def describe_edits(edits: Mapping[str, Any]) -> str:
     notes = {
         "mirrored": edits["mirrored"],
@@ -81,6 +106,9 @@ def describe_edits(edits: Mapping[str, Any]) -> str:
 
 def print_event(event: Event) -> None:
     """One line an alert, as they come."""
+    if event["type"] == unmatched.TYPE:
+        _print_explanation(event["data"])
+        return
     data, kind = event["data"], event["type"].rpartition(".")[2]
     notes = [f"score {data['score']:.2f}", f"coverage {data['coverage']:.0%}", describe_edits(data["edits"])]
     if data["better_fit"]:
@@ -94,6 +122,23 @@ def print_event(event: Event) -> None:
     )
     colour = {"started": "yellow", "ended": "green"}.get(kind)
     click.echo(f"{click.style(f'{printable(kind):7}', fg=colour)}  {printable(line)}")
+
+
+def _print_explanation(data: Mapping[str, Any]) -> None:
+    """The candidates that came furthest get a line each, and the rest are counted."""
+    rows, rest = data["candidates"], Counter[str]()
+    total = plural(sum(row["count"] for row in rows), "candidate") if rows else "no candidates"
+    say(f"nothing  {data['stream']} {span(data['stream_start'], data['stream_end'])}  {total}")
+    for row in rows[:_EXPLAINED_ROWS]:
+        more = f" (and {row['count'] - 1} more)" if row["count"] > 1 else ""
+        say(
+            f"         {clock(row['stream_time'])}  {row['reference']} {clock(row['reference_time'])}{more}  "
+            f"{row['gate']}: {row['reason']}"
+        )
+    for row in rows[_EXPLAINED_ROWS:]:
+        rest[row["gate"]] += row["count"]
+    if rest:
+        say(f"         the rest by gate: {', '.join(f'{gate} {count}' for gate, count in rest.items())}")
 
 
 class _Notes(logging.Handler):

@@ -1,49 +1,119 @@
-"""search: which references does a clip show?"""
+"""search: which references show a clip, a still, or a part of a still?"""
 
+import logging
+import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+from reelwatch.errors import ImageError
+from reelwatch.search.results import SearchResult
 
 from ..settings import KafkaSettings
 from . import options
 from .catalog import local_references
-from .output import print_json, print_table, say, span
+from .output import check_writable, clock, print_json, print_table, say, span, writing
+
+if TYPE_CHECKING:
+    from reelwatch.search.still import Region
+
+log = logging.getLogger(__name__)
+
+_SHOWN_SPANS = 3
+
+
+def _region(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[int, ...] | None:
+    if value is not None and not re.fullmatch(r"( *[0-9]{1,9} *,){3} *[0-9]{1,9} *", value):
+        raise click.BadParameter("give left, top, width and height as whole pixels, such as 40,20,320,180")
+    return None if value is None else tuple(map(int, value.split(",")))
 
 
 @click.command()
 @click.argument("file", type=click.Path(readable=False, path_type=Path))
+@options.option("--region", metavar="X,Y,W,H", callback=_region, help="The part of an image to look for, in pixels.")
 @options.option("--top", type=click.IntRange(min=1), default=10, metavar="K", help="The most results to show.")
+@options.out("Draw an image's results in this PNG file.")
 @options.data(None, f"The local catalog's folder. By default {options.LOCAL_DATA}, or {options.WORKER_DATA} on Kafka.")
 @options.as_json
 @options.kafka(required=False)
-def search(file: Path, top: int, data: Path | None, as_json: bool, kafka: KafkaSettings | None) -> None:
-    """Find the references that a clip shows, best first.
+def search(
+    file: Path,
+    region: "Region | None",
+    top: int,
+    out: Path | None,
+    data: Path | None,
+    as_json: bool,
+    kafka: KafkaSettings | None,
+) -> None:
+    """Find the references that show a clip or an image, best first.
 
     With --broker, the folder is first brought up to date with the catalog topic, unless a worker is doing that.
     """
-    from reelwatch.catalog import Catalog
-
+    if out and out.suffix.lower() != ".png":
+        raise click.BadParameter("the name must end in .png", param_hint="--out")
+    if out:
+        check_writable(out, [file])
     data = data or Path(options.WORKER_DATA if kafka else options.LOCAL_DATA)
     if kafka:
-        import asyncio
-
-        from ..kafka.clients import plain_errors
-        from ..kafka.follower import update_copy
-
-        with plain_errors(kafka):
-            asyncio.run(update_copy(kafka, data))
+        _update_copy(kafka, data)
     local_references(data)
-    with Catalog(data) as catalog:
-        results = catalog.search(file, top=top)
+    results = _search(data, file, region, top, out)
     if as_json:
         for result in results:
             print_json(asdict(result))
-    elif results:
-        rows = (
-            [r.reference, span(r.reference_start, r.reference_end), f"{r.score:.2f}", "yes" if r.verified else "no"]
-            for r in results
-        )
-        print_table(["reference", "where in it", "score", "verified"], rows)
     else:
-        say("No reference resembles this clip.")
+        _print_results(results)
+
+
+def _update_copy(kafka: KafkaSettings, data: Path) -> None:
+    import asyncio
+
+    from ..kafka.clients import plain_errors
+    from ..kafka.follower import update_copy
+
+    with plain_errors(kafka):
+        asyncio.run(update_copy(kafka, data))
+
+
+def _search(data: Path, file: Path, region: "Region | None", top: int, out: Path | None) -> list[SearchResult]:
+    from reelwatch.catalog import Catalog
+    from reelwatch.search.drawing import MAX_ROWS, draw_results
+    from reelwatch.search.still import read_still
+
+    still = read_still(file, region) if out else None
+    if out and not still:
+        raise ImageError(f"{file}: is not a still image, and --out draws only the results for a still")
+    with Catalog(data) as catalog:
+        results = catalog.search(file, top=top, region=region)
+        if out and still:
+            with writing(out):
+                draw_results(catalog, still, results, clock).save(out, "PNG")
+            log.info("drew the %sresults in %s", f"first {MAX_ROWS} " if len(results) > MAX_ROWS else "", out)
+    return results
+
+
+def _print_results(results: Sequence[SearchResult]) -> None:
+    if not results:
+        say("No reference resembles it.")
+    elif results[0].region:
+        rows = ([r.reference, clock(r.reference_start), *_verdict(r), _place(r), _spans(r)] for r in results)
+        print_table(["reference", "at", "score", "result", "region", "shown during"], rows)
+    else:
+        rows = ([r.reference, span(r.reference_start, r.reference_end), *_verdict(r)] for r in results)
+        print_table(["reference", "where in it", "score", "result"], rows)
+
+
+def _verdict(result: SearchResult) -> tuple[str, str]:
+    return f"{result.score:.2f}", "verified" if result.verified else "similar"
+
+
+def _place(result: SearchResult) -> str:
+    return ",".join(f"{share:.0%}" for share in result.region or ())
+
+
+def _spans(result: SearchResult) -> str:
+    more = [f"and {len(result.spans) - _SHOWN_SPANS} more"] if len(result.spans) > _SHOWN_SPANS else []
+    return " ".join([*(span(*one) for one in result.spans[:_SHOWN_SPANS]), *more])

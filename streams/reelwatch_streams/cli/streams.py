@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -29,12 +30,16 @@ _sources = click.argument("sources", metavar="[NAME=]SOURCE...", nargs=-1, requi
 @options.monitoring(options.data())
 @options.as_json
 @options.realtime
+@options.option(
+    "--explain", is_flag=True, help="Say of each stretch that did not match what turned its candidates down."
+)
 @options.metrics
 def watch(
     sources: tuple[str, ...],
     settings: MonitorSettings,
     as_json: bool,
     realtime: bool,
+    explain: bool,
     serve_metrics: bool,
     metrics_host: str,
     metrics_port: int | None,
@@ -46,7 +51,7 @@ def watch(
     from .. import embedded
     from ..feed import name_sources
 
-    named = name_sources(sources)
+    named, settings = name_sources(sources), replace(settings, explain=explain)
     if not local_references(settings.data):
         log.warning("the catalog at %s is empty; nothing will match until references are added", settings.data)
     metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)

@@ -28,8 +28,8 @@ LISTING_EVERY_BYTES = 16 * 2**20
 """A writer that had to read this much of the topic leaves a listing, which spares the next reader from doing so."""
 
 
-async def read_origin(settings: KafkaSettings, *, create: bool) -> Origin:
-    """The topic's codebooks. An empty topic is given the default ones; of several, the first written counts."""
+async def read_origin(settings: KafkaSettings, *, create: bool, codebooks: "Codebooks | None" = None) -> Origin:
+    """The topic's codebooks. An empty topic is given these or the default ones; the first written count."""
     async with reading(settings, settings.catalog) as reader:
         async for records in reader.read(0):
             for record in records:
@@ -42,7 +42,7 @@ async def read_origin(settings: KafkaSettings, *, create: bool) -> Origin:
     from reelwatch.index.codebook import Codebooks
 
     async with producing(settings) as producer:
-        await _send(producer, settings, Origin(uuid.uuid4().hex, Codebooks.default().to_bytes()))
+        await _send(producer, settings, Origin(uuid.uuid4().hex, (codebooks or Codebooks.default()).to_bytes()))
     return await read_origin(settings, create=False)
 
 
@@ -98,9 +98,14 @@ class TopicCatalog:
         self._producer = self._producer or await self._clients.enter_async_context(producing(self._settings))
         await _send(self._producer, self._settings, *changes)
 
-    async def open(self, *, create: bool) -> None:
+    async def open(self, *, create: bool, codebooks: "Codebooks | None") -> None:
         await prepare_topics(self._settings, create=create)
-        self._origin = await read_origin(self._settings, create=create)
+        self._origin = await read_origin(self._settings, create=create, codebooks=codebooks)
+        if codebooks and codebooks.digest != self.codebooks.digest:
+            raise CatalogError(
+                f"the catalog in the topic {self._settings.catalog} was made with another codebook; "
+                "a codebook can only be given to a new one"
+            )
         await self._read_listing()
         await self._catch_up()
 
@@ -140,12 +145,14 @@ class TopicCatalog:
 
 
 @contextmanager
-def open_topic_catalog(settings: KafkaSettings, *, create: bool) -> Iterator[TopicCatalog]:
+def open_topic_catalog(
+    settings: KafkaSettings, *, create: bool, codebooks: "Codebooks | None" = None
+) -> Iterator[TopicCatalog]:
     with plain_errors(settings), asyncio.Runner() as runner:
         clients = AsyncExitStack()
         catalog = TopicCatalog(settings, runner, clients)
         try:
-            runner.run(catalog.open(create=create))
+            runner.run(catalog.open(create=create, codebooks=codebooks))
             yield catalog
             runner.run(catalog.tidy())
         finally:

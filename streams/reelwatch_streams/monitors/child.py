@@ -6,12 +6,13 @@ import signal
 import socket
 import sys
 import traceback
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import BinaryIO
 
 from reelwatch.catalog import Catalog
 from reelwatch.errors import CatalogError, VideoError
+from reelwatch.explanation import Explanation
 from reelwatch.monitor import Monitor
 from reelwatch.video.segment import Segment
 from reelwatch.warming import warm_up
@@ -50,17 +51,20 @@ def guarded(monitor: Monitor, request: Request) -> Reply:
         return Reply(fault=f"the monitor failed with {error!r}")
 
 
-def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int) -> None:
+def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int, explain: bool) -> None:
+    explanations: list[Explanation] = []
     try:
         with Catalog(data) as catalog:
             warm_up(catalog)
-            monitor = Monitor(catalog)
+            monitor = Monitor(catalog, explain=explanations.append if explain else None)
             link.sendall(pickle.dumps(Reply()))
             while True:
                 request = pickle.load(requests)
                 signal.alarm(2 * timeout)  # ends a hung process whose parent is no longer there to do it
                 reply = guarded(monitor, request)
                 signal.alarm(0)
+                if explanations:
+                    reply = replace(reply, explanation=explanations.pop())
                 link.sendall(pickle.dumps(reply))
     except CatalogError as error:
         link.sendall(pickle.dumps(Reply(fatal=str(error))))
@@ -70,4 +74,4 @@ if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager signals every process; the parent drains first
     reuse_large_buffers()
     with socket.socket(fileno=0) as parent, contextlib.suppress(EOFError, ConnectionError, pickle.UnpicklingError):
-        serve(Path(sys.argv[1]), parent, parent.makefile("rb"), int(sys.argv[2]))
+        serve(Path(sys.argv[1]), parent, parent.makefile("rb"), int(sys.argv[2]), sys.argv[3] == "1")

@@ -70,7 +70,7 @@ class MonitorPool:
         self._states = dict(saved)
 
     def _new_process(self) -> MonitorProcess:
-        return MonitorProcess(self._settings.data, self._settings.timeout, self._metrics.restarts.inc)
+        return MonitorProcess(self._settings, self._metrics.restarts.inc)
 
     def _place(self, stream: str) -> MonitorProcess:
         load = Counter(self._homes.values())

@@ -9,10 +9,10 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from reelwatch.errors import ReelwatchError
 
+from ..settings import MonitorSettings
 from ..tasks import Lane
 from .protocol import Reply, Request
 
@@ -36,12 +36,13 @@ class ProcessDied(RequestFailed):
 class MonitorProcess:
     """A child process, started on demand and again after it is lost. Hold `turn` to use it."""
 
-    def __init__(self, data: Path, timeout: int, on_loss: Callable[[], None]) -> None:
+    def __init__(self, settings: MonitorSettings, on_loss: Callable[[], None]) -> None:
         self.turn = asyncio.Lock()
         self.streams: set[str] = set()
         """The streams whose state the running process holds."""
-        self._command = [sys.executable, "-P", "-m", f"{__package__}.child", str(data), str(timeout)]
-        self._timeout, self._on_loss = timeout, on_loss
+        arguments = map(str, (settings.data, settings.timeout, int(settings.explain)))
+        self._command = [sys.executable, "-P", "-m", f"{__package__}.child", *arguments]
+        self._timeout, self._on_loss = settings.timeout, on_loss
         self._lane = Lane("monitor")
         self._child: subprocess.Popen[bytes] | None = None
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reelwatch.alert import Alert
+from reelwatch.explanation import Explanation
 from reelwatch.video.segment import Segment
 
 from ..records import End
@@ -38,3 +39,5 @@ class Reply:
     """An unforeseen error. The process goes on, but has dropped the stream, whose state may be unsound."""
     fatal: str | None = None
     """Why this process can monitor nothing, as when the catalog cannot be read."""
+    explanation: Explanation | None = None
+    """Why the segment did not match, from a process that was started to explain."""

@@ -1,6 +1,5 @@
 """Which references show a clip."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from reelwatch.index.clusters import Clusters
 from reelwatch.index.topk import detail, make_query, top_k
 from reelwatch.match.by_frame import RADIUS, SLACK
 from reelwatch.monitor import Monitor
+from reelwatch.search.results import SearchResult
 from reelwatch.video.borders import content_boxes, is_blank
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import Floats, box_transform
@@ -19,20 +19,6 @@ from reelwatch.video.picture import Floats, box_transform
 _MOST_KEYFRAMES = 60
 _MODELS_PER_RESULT = 4
 _LEAST_SHARE = 0.1
-
-
-@dataclass(frozen=True, slots=True)
-class SearchResult:
-    reference: str
-    reference_start: float
-    reference_end: float
-    query_start: float
-    """Where the query shows that part of the reference."""
-    query_end: float
-    score: float
-    """From 0.5 to 1 if verified, and below 0.5 if not."""
-    verified: bool
-    """False for a reference that only looks similar."""
 
 
 def search_clip(catalog: Catalog, path: Path, top: int) -> list[SearchResult]:
@@ -88,6 +74,6 @@ def _nearest(clusters: Clusters, times: Floats, descriptors: Floats, top: int) -
         rows = list(by_keyframe.values())
         score = 0.5 * float((1 - near.distances[rows] / RADIUS).sum()) / len(times)
         there, here = near.times[rows] / RATE, times[near.keyframes[rows]]
-        spans = map(float, (there.min(), there.max(), here.min(), here.max()))
-        results.append(SearchResult(id, *spans, score=round(score, 3), verified=False))  # type: ignore[misc]
+        start, end, first, last = map(float, (there.min(), there.max(), here.min(), here.max()))
+        results.append(SearchResult(id, start, end, first, last, round(score, 3), verified=False))
     return results

@@ -1,0 +1,1 @@
+"""Which references show a clip, a still, or a part of a still."""

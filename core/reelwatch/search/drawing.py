@@ -1,0 +1,68 @@
+"""A picture of an image search: in each row, the query beside the strip frame of one result."""
+
+from collections.abc import Callable, Sequence
+
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
+
+from reelwatch.catalog import Catalog
+from reelwatch.match.strips import Strip
+from reelwatch.search.results import Outline, SearchResult
+from reelwatch.search.still import Still
+from reelwatch.video.decode import RATE
+from reelwatch.video.picture import CORNERS
+
+MAX_ROWS = 50
+
+_CELL = 416, 234
+_GAP, _CAPTION = 12, 50
+_PAPER, _INK, _QUERY = "#1b1d22", "#f2f2f2", "#4db8ff"
+_MARKS = {True: ("verified", "#3ddc6e"), False: ("similar", "#ffb13d")}
+
+
+def draw_results(
+    catalog: Catalog, still: Still, results: Sequence[SearchResult], clock: Callable[[float], str] = "{:.1f} s".format
+) -> Image.Image:
+    """The first MAX_ROWS results. `clock` words a time."""
+    results, entries = results[:MAX_ROWS], catalog.clusters().entries
+    row, column = _CAPTION + _CELL[1] + _GAP, _CELL[0] + _GAP
+    sheet = Image.new("RGB", (_GAP + 2 * column, _GAP + row * max(len(results), 1)), _PAPER)
+    left, top, width, height = still.region
+    corners = (CORNERS * (width, height) + (left, top)) / still.image.size
+    query = _panel(still.image, still.image.width / still.image.height, tuple(corners.tolist()), _QUERY)
+    for number in range(max(len(results), 1)):
+        sheet.paste(_captioned(query, "query", f"{width}x{height} pixels", _QUERY), (_GAP, _GAP + number * row))
+    for number, result in enumerate(results):
+        (mark, colour), panel = _MARKS[result.verified], None
+        if entry := entries.get(result.reference):  # unless it has been removed since
+            frame = Image.fromarray(Strip(catalog.strips, entry).at(result.reference_start * RATE))
+            panel = _panel(frame, entry.reference.aspect, result.outline or (), colour)
+        note = f"{mark}, at {clock(result.reference_start)}, score {result.score:.2f}"
+        sheet.paste(_captioned(panel, result.reference, note, colour), (_GAP + column, _GAP + number * row))
+    if not results:
+        sheet.paste(_captioned(None, "No reference resembles it.", "", _INK), (_GAP + column, _GAP))
+    return sheet
+
+
+def _panel(image: Image.Image, aspect: float, outline: Outline, colour: str) -> Image.Image:
+    """The image at its displayed aspect, filling a cell, with the outline drawn on it."""
+    height = min(_CELL[1], _CELL[0] / aspect)
+    size = max(round(height * aspect), 1), max(round(height), 1)
+    panel = image.resize(size, Image.Resampling.BICUBIC).convert("RGB")
+    mask = Image.new("L", size)
+    ImageDraw.Draw(mask).polygon([(x * size[0], y * size[1]) for x, y in outline], fill=255)
+    # The rim of the part that is in the picture, since an outline may lie wholly around it.
+    inner = ImageOps.crop(ImageOps.expand(mask, 3).filter(ImageFilter.MinFilter(7)), 3)
+    panel.paste(colour, mask=ImageChops.subtract(mask, inner))
+    return panel
+
+
+def _captioned(panel: Image.Image | None, title: str, note: str, colour: str) -> Image.Image:
+    cell = Image.new("RGB", (_CELL[0], _CAPTION + _CELL[1]), _PAPER)
+    pen, font = ImageDraw.Draw(cell), ImageFont.load_default(17)
+    while pen.textlength(title, font) > _CELL[0]:
+        title = title.removesuffix("...")[:-1] + "..."
+    pen.text((0, 0), title, _INK, font)
+    pen.text((0, 22), note, colour, font)
+    if panel:
+        cell.paste(panel, (0, _CAPTION))
+    return cell

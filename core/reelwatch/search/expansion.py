@@ -1,0 +1,48 @@
+"""Query expansion: the stored features of a verified region are a second query, free of the still's own flaws."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reelwatch.fingerprint.features import Features, unpack_shapes
+from reelwatch.index.block import Block
+from reelwatch.index.clusters import Clusters
+from reelwatch.match.by_words import WordSearch, word_candidates
+from reelwatch.match.candidate import Candidate
+from reelwatch.search.sighting import Sighting
+from reelwatch.video.picture import project
+
+_KEYFRAMES = 3
+"""Taken from each run, evenly."""
+
+
+def expand(
+    clusters: Clusters, read_block: Callable[[int], Block | None], run: Sequence[Sighting], search: WordSearch
+) -> list[Candidate]:
+    """Candidates for the still, proposed by the keyframes in and beside a run of verified sightings."""
+    entry, candidates = run[0].strip.entry, []
+    keyframes: dict[int, tuple[Block, int, Sighting]] = {}
+    for sighting in (run[place] for place in np.linspace(0, len(run) - 1, _KEYFRAMES, dtype=int)):
+        placed = entry.blocks[bisect_right(entry.blocks, sighting.frame, key=lambda block: block.first) - 1]
+        block = read_block(placed.serial)
+        if block and len(block.feature_times):
+            number = int(np.abs(block.feature_times - sighting.frame).argmin())
+            time = int(block.feature_times[number])
+            keyframes[time] = block, number, min(run, key=lambda other: abs(other.frame - time))
+    for block, number, sighting in keyframes.values():
+        found = word_candidates(clusters, _inside(clusters, block, number, sighting), entry.reference.aspect, search)
+        candidates += [replace(one, transform=sighting.transform @ one.transform) for one in found]
+    return candidates
+
+
+def _inside(clusters: Clusters, block: Block, keyframe: int, sighting: Sighting) -> Features:
+    """A keyframe's features that lie in the sighted region."""
+    start = int(block.feature_counts[:keyframe].sum())
+    points = np.arange(start, start + int(block.feature_counts[keyframe]))
+    shapes = unpack_shapes(block.point_shapes[points] @ np.array([1, 1 << 8, 1 << 16]))
+    inside = (np.abs(project(sighting.transform, shapes[:, :2]) - 0.5) < 0.5).all(axis=1)
+    quantizer, points = clusters.codebooks.features, points[inside]
+    vectors = quantizer.decode(block.point_cells[points], block.point_codes[points])
+    return Features(vectors @ quantizer.basis.T + quantizer.mean, shapes[inside])
