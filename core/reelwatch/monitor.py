@@ -9,19 +9,16 @@ from dataclasses import asdict, dataclass, field
 from reelwatch.alert import Alert, EndReason
 from reelwatch.catalog import Catalog
 from reelwatch.errors import VideoError
-from reelwatch.explanation import Explanation, Refused
-from reelwatch.fingerprint.features import PIXELS, find_features
+from reelwatch.explanation import UNDECIDED, Explanation, Refused
 from reelwatch.index.clusters import Clusters
-from reelwatch.match.by_frame import frame_candidates
-from reelwatch.match.by_words import word_candidates
 from reelwatch.match.candidate import Candidate, Look
 from reelwatch.match.extend import extend
 from reelwatch.match.follow import follow
 from reelwatch.match.gates import pass_gates
+from reelwatch.match.proposals import propose, unchanged
 from reelwatch.match.strips import Strip
 from reelwatch.match.track import Track
 from reelwatch.match.tracker import Tracker
-from reelwatch.match.views import find_views
 from reelwatch.stats import Stats
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE
@@ -30,8 +27,6 @@ from reelwatch.video.picture import Picture
 from reelwatch.video.segment import Segment
 from reelwatch.video.sources import read_segments, stream_name
 
-_POINTS = 110
-
 
 @dataclass(slots=True)
 class _Stream:
@@ -39,6 +34,8 @@ class _Stream:
     history: History = field(default_factory=History)
     placed: list[tuple[int, float]] = field(default_factory=list)
     """The sequence number and the start of each segment in the history."""
+    settled: bool = False
+    """The last look was searched in full, and left no candidate undecided."""
 
 
 class Monitor:
@@ -83,13 +80,7 @@ class Monitor:
 
         clusters = self._catalog.clusters()
         alerts += self._drop_removed(stream, clusters)
-        refused = []
-        for picture in footage.looks:
-            with self._stats.timing("track"):
-                resumptions = self._follow(stream, clusters, picture)
-            look, candidates = self._search(clusters, picture)
-            with self._stats.timing("verify"):
-                refused += self._verify(stream, look, resumptions + candidates)
+        refused = [candidate for look in footage.looks for candidate in self._examine(stream, clusters, look)]
         if self._explain and not stream.tracker.covers(footage.looks[0].time):
             self._explain(Explanation(segment.stream, round(start, 2), round(footage.end, 2), tuple(refused)))
         with self._stats.timing("track"):
@@ -118,18 +109,17 @@ class Monitor:
             )
         return alerts
 
-    def _search(self, clusters: Clusters, picture: Picture) -> tuple[Look, list[Candidate]]:
-        with self._stats.timing("fingerprint"):
-            views = find_views(picture)
-            features = find_features(picture, views.box, _POINTS)
-            if views.clearest:
-                features += find_features(picture, views.clearest, _POINTS // 2, PIXELS // 2)
-        with self._stats.timing("search"):
-            candidates, queries, scored = frame_candidates(clusters, picture, views.transforms)
-            candidates += word_candidates(clusters, features, picture.aspect)
-        self._stats.models += queries * len(clusters.owners)
-        self._stats.models_scored += scored
-        return Look(picture, views.box, views.insets), sorted(candidates, key=lambda candidate: -candidate.strength)
+    def _examine(self, stream: _Stream, clusters: Clusters, picture: Picture) -> list[Refused]:
+        with self._stats.timing("track"):
+            resumptions = self._follow(stream, clusters, picture)
+        # Visual words cost more than all the rest, and may sit out one look where they had nothing to add to the last.
+        before = stream.history.look_before(picture.time) if stream.settled else None
+        words = not (before and (stream.tracker.covers(picture.time) or unchanged(before, picture)))
+        look, candidates = propose(clusters, picture, self._stats, words=words)
+        with self._stats.timing("verify"):
+            refused = self._verify(stream, look, resumptions + candidates)
+        stream.settled = words and not any(candidate.gate in UNDECIDED for candidate in refused)
+        return refused
 
     def _verify(self, stream: _Stream, look: Look, candidates: list[Candidate]) -> list[Refused]:
         outcomes = list(pass_gates(self._catalog.strips, stream.history, stream.tracker, look, candidates))
@@ -181,7 +171,13 @@ class Monitor:
             return b"null"
         tracker = state.tracker
         tracks = [track.to_json() for track in tracker.tracks]
-        saved = {"clock": asdict(tracker.clock), "tracks": tracks, "ended": tracker.ended, "placed": state.placed}
+        saved = {
+            "clock": asdict(tracker.clock),
+            "tracks": tracks,
+            "ended": tracker.ended,
+            "placed": state.placed,
+            "settled": state.settled,
+        }
         return json.dumps(saved, separators=(",", ":"), default=float).encode()
 
     def restore(self, stream: str, snapshot: bytes, segments: Sequence[Segment]) -> None:
@@ -192,6 +188,7 @@ class Monitor:
             return
         tracks = [Track.from_json(track) for track in saved["tracks"]]
         state = self._streams[stream] = _Stream(Tracker(stream, Clock(**saved["clock"]), tracks, saved["ended"]))
+        state.settled = saved["settled"]
         given = {
             segment.sequence: segment for segment in reversed(segments) if segment.epoch == state.tracker.clock.epoch
         }

@@ -75,17 +75,25 @@ class Quantizer:
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _distances(vector: Floats, centres: Floats, power: int, out: Floats) -> None:
-    """The distance from a vector to each column of `centres`, two dimensions to a pass."""
+    """The distance from a vector to each column of `centres`, seven dimensions to a pass where there are so many."""
     out[:] = 0
-    for axis in range(0, len(vector), 2):
-        x, y = vector[axis], vector[axis + 1]
-        if power == 1:
-            for column in range(len(out)):
-                out[column] += abs(x - centres[axis, column]) + abs(y - centres[axis + 1, column])
-        else:
-            for column in range(len(out)):
-                a, b = x - centres[axis, column], y - centres[axis + 1, column]
-                out[column] += a * a + b * b
+    whole = len(vector) - len(vector) % 7
+    for axis in range(0, whole, 7):
+        v, rows = vector[axis : axis + 7], centres[axis : axis + 7]
+        point = v[0], v[1], v[2], v[3], v[4], v[5], v[6]  # held in registers
+        for column in range(len(out)):
+            total = out[column]
+            for row in range(7):
+                total += _power(point[row] - rows[row, column], power)
+            out[column] = total
+    for axis in range(whole, len(vector)):
+        for column in range(len(out)):
+            out[column] += _power(vector[axis] - centres[axis, column], power)
+
+
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _power(difference: float, power: int) -> float:
+    return abs(difference) if power == 1 else difference * difference
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -23,13 +23,17 @@ class WordSearch:
     inliers: int
     """The fewest that make a candidate."""
     tf_idf: bool = True
+    least: float = 0.0
+    """Keyframes that could not reach this strength are passed over."""
     scales: tuple[float, float] = 0.2, 4.5
     """A copy is between these multiples of the reference's size, each measured against its own picture."""
 
 
-LIVE = WordSearch(Effort(cells=48, postings=3000, neighbours=24, radius=0.16, stop_share=0.01), shortlist=16, inliers=3)
+LIVE = WordSearch(
+    Effort(cells=40, postings=3000, neighbours=24, radius=0.16, stop_share=0.01), shortlist=16, inliers=3, least=1.0
+)
 
-_WORTH_TRYING = 1.5
+_WORTH_TRYING = 1.85
 
 
 def word_candidates(
@@ -44,7 +48,14 @@ def word_candidates(
     weights = _weights(near, clusters.keyframes, search.tf_idf)
     groups = near.keyframes * 2 + (near.features >= len(features))
     order = np.lexsort((near.shapes, near.features, groups))
-    spans = _shortlist(groups[order], near.features[order], weights[order], search.shortlist, search.inliers)
+    spans = _shortlist(
+        groups[order],
+        near.features[order],
+        weights[order],
+        search.shortlist,
+        search.inliers,
+        search.least * _WORTH_TRYING,
+    )
     seen = np.vstack([features.shapes, mirrored.shapes]).astype(np.float64) * _isotropic(aspect)
     known = unpack_shapes(near.shapes).astype(np.float64)
 
@@ -79,7 +90,7 @@ def _weights(near: Neighbours, keyframes: int, tf_idf: bool) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def _shortlist(groups: Ints, features: Ints, weights: Floats, count: int, fewest: int) -> Ints:
+def _shortlist(groups: Ints, features: Ints, weights: Floats, count: int, fewest: int, least: float) -> Ints:
     """The spans of the best groups. A feature that recurs within a keyframe (a burst) counts once."""
     spans, scores = np.empty((len(groups), 2), np.int64), np.empty(len(groups))
     found, start, distinct, score, best = 0, 0, 0, 0.0, 0.0
@@ -89,7 +100,7 @@ def _shortlist(groups: Ints, features: Ints, weights: Floats, count: int, fewest
         if last or features[row + 1] != features[row]:
             distinct, score, best = distinct + 1, score + best, 0.0
         if last:
-            if distinct >= fewest:
+            if distinct >= fewest and score >= least:
                 spans[found, 0], spans[found, 1], scores[found] = start, row + 1, score
                 found += 1
             start, distinct, score = row + 1, 0, 0.0

@@ -22,13 +22,26 @@ def extend(strip: Strip, history: History, stretch: Stretch, step: int, limit: f
     """Go forward (step 1) or back (step -1) for as long as the copy holds, up to the stream time `limit`."""
 
     def beyond(stretch: Stretch) -> Iterator[Picture]:
-        pictures = history.walk(_edge(stretch, step), step)
+        pictures = history.walk(_edge(stretch, step), step, stretch.exact)
         return takewhile(lambda picture: (limit - picture.time) * step >= 0, pictures)
 
     stretch = _walk(strip, stretch, beyond(stretch), step)
     while resumed := _resume(strip, stretch, beyond(stretch), step):
         stretch = _walk(strip, resumed, beyond(resumed), step)
+    position = stretch.line.at(_edge(stretch, step))
+    if (
+        not stretch.exact
+        and strip.restless(position, position + step * RATE)
+        and _lingers(strip, stretch, beyond(stretch))
+    ):
+        return extend(strip, history, replace(stretch, exact=True), step, limit)
     return stretch
+
+
+def _lingers(strip: Strip, stretch: Stretch, beyond: Iterator[Picture]) -> bool:
+    """Whether the pictures past a break are still somewhat like the reference's, as they are in fast motion."""
+    pairs = pair_up(strip, stretch, islice(beyond, _GLIMPSE), rescue=False)
+    return sum(pair.likeness.outline > 0.6 or pair.likeness.score > 0.25 for pair in pairs) >= 3
 
 
 def _edge(stretch: Stretch, step: int) -> float:

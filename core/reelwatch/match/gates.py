@@ -57,6 +57,8 @@ def pass_gates(
 def refuse_picture(found: Glance) -> Refusal | None:
     if found.likeness.score < MIN_GLANCE:
         return Refusal("picture", f"the pictures' likeness of {found.likeness.score:.2f} is below {MIN_GLANCE}")
+    if found.likeness.score + 0.3 * found.likeness.outline < MIN_GLANCE + 0.25:
+        return Refusal("picture", "some detail agrees, but not the layout of light and dark")
     if found.likeness.central < _MIN_CENTRAL:
         return Refusal("picture", "the pictures agree only at the top and bottom, where graphics lie")
     return None

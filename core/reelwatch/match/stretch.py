@@ -36,6 +36,8 @@ class Stretch:
     score: float = 0.0
     placed: bool = False
     """Something moved, so the line is known. A still picture could be any moment of the reference that shows it."""
+    exact: bool = False
+    """It moves so fast that every frame of the stream must be decoded to judge it."""
     slip: float = 0.0
     """Strip frames by which the stretch began off its line, where it was traced back across a small cut."""
 

@@ -13,7 +13,9 @@ from reelwatch.index.store import Store
 from reelwatch.video.picture import Gray
 
 _CACHED_CHUNKS = 256
-"""About 60 MB."""
+"""About 35 MB."""
+_LEAP, _LEAPING_SHARE = 20, 0.03
+"""Motion is fast when this share of the pixels change by this many grey levels from frame to frame."""
 
 
 class Strips:
@@ -44,6 +46,15 @@ class Strip:
             pieces.append(np.zeros((1, *self.size[::-1]), np.uint8) if chunk is None else chunk[offset:][: end - start])
             start += len(pieces[-1])
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def restless(self, start: float, end: float) -> bool:
+        """Whether anything between two places moves so fast that only the very same instant would match it."""
+        first, last = max(round(min(start, end)), 0), min(round(max(start, end)), self.length)
+        if last - first < 2:
+            return False
+        frames = self.frames(first, last).reshape(last - first, -1)
+        leaps = (cv2.absdiff(frames[1:], frames[:-1]) > _LEAP).mean(axis=1)
+        return bool(np.count_nonzero(leaps > _LEAPING_SHARE) > 2)  # a cut or two is not motion
 
     def at(self, position: float) -> Gray:
         """The picture at a place between frames."""

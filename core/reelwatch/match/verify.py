@@ -26,6 +26,7 @@ _LOOK_BACKS, _LOOK_AHEAD = (0.0, 2.0, 6.0), 4.0
 _REACH, _MOST_FRAMES = 15 * RATE, 64 * RATE
 """Strip frames searched on either side of a proposed time, and in all."""
 _SAME_PICTURE = 0.96
+_ROUGH_WILL_DO = 0.88
 
 
 def verify(
@@ -37,8 +38,13 @@ def verify(
     stretch = Stretch(found.transform, look.box, Line(now, found.frame, 1.0), now, now, found.likeness.score)
     for back in _LOOK_BACKS:
         start = max(now - back - 0.01, earliest, history.start)
-        fit = fit_stretch(strip, stretch, history.pictures(start, now + _LOOK_AHEAD), spans)
+        fit = fit_stretch(strip, stretch, history.pictures(start, now + _LOOK_AHEAD, stretch.exact), spans)
         verdict = _judge(fit)
+        doubtful = isinstance(verdict, Refusal) or fit.changes.agreement < _ROUGH_WILL_DO
+        if doubtful and not stretch.exact and strip.restless(found.frame - 2 * RATE, found.frame + 2 * RATE):
+            stretch = replace(stretch, exact=True)
+            fit = fit_stretch(strip, stretch, history.pictures(start, now + _LOOK_AHEAD, True), spans)
+            verdict = _judge(fit)
         if isinstance(verdict, Stretch):
             return _traced_back(strip, history, verdict, fit, earliest)
         nothing_earlier = fit.stretch.start > start + 0.3 or start <= max(earliest, history.start)

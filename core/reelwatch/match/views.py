@@ -96,7 +96,7 @@ def _lines(sums: NDArray[np.int16]) -> NDArray[np.int64]:
     lines = np.zeros(_LINES + 2, np.int64)
     lines[1] = len(totals) - 1
     for number in range(_LINES):
-        row = lines[2 + number] = sharpness.argmax()
+        row = lines[2 + number] = int(sharpness.argmax())
         sharpness[max(row - 3, 0) : row + 4] = -1
     return np.sort(lines)
 

@@ -82,12 +82,15 @@ class Video:
         aspect, turns = float(pixel) * frame.width / frame.height, round(self._rotation / 90) % 4
         return Picture(np.rot90(luma, turns).copy(), 1 / aspect if turns % 2 else aspect, time)
 
-    def sample(self, rate: float = RATE) -> Iterator[Picture]:
-        """What is on screen at each 1/rate s, timed from the first frame. Memory does not grow with the length."""
-        count = 0
+    def sample(self, rate: float = RATE, *, rough: bool = False) -> Iterator[Picture]:
+        """What is on screen at each 1/rate s, timed from the first frame. Memory does not grow with the length.
+
+        `rough` makes do with the frames that others depend on, which is a third cheaper and a frame or two off.
+        """
+        count, early = 0, 2 * _EARLY if rough else _EARLY
 
         def slot(stamp: int) -> int:
-            return ceil((stamp * self.tick - _EARLY) * rate)
+            return ceil((stamp * self.tick - early) * rate)
 
         def choose() -> Iterator[tuple[VideoPacket, bool]]:
             # Timing a group may take its container's decoder, and ours still holds frames of the group before.
@@ -95,7 +98,7 @@ class Video:
                 for group in timed_groups(container, picture_track(container)):
                     stamps = sorted(packet.pts or 0 for packet in group.packets)
                     passed_over = {stamp for stamp, after in pairwise(stamps) if slot(stamp) == slot(after)}
-                    yield from ((packet, packet.pts not in passed_over) for packet in group.packets)
+                    yield from ((packet, not rough and packet.pts not in passed_over) for packet in group.packets)
 
         def show(frame: av.VideoFrame, until: int) -> Iterator[Picture]:
             nonlocal count

@@ -81,28 +81,29 @@ class Footage:
     """The time of the first frame that can be decoded."""
     end: float
     looks: list[Picture]
-    _pictures: list[Picture] | None = None
+    _pictures: dict[bool, list[Picture]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def place(cls, data: bytes, screening: Screening, start: float) -> Self:
         looks = [replace(look, time=start + look.time) for look in screening.looks]
         return cls(data, start, start + screening.duration, looks)
 
-    def pictures(self) -> list[Picture]:
-        """The dense samples, decoded on first use."""
-        if self._pictures is None:
-            fine: list[Picture] = []
+    def pictures(self, exact: bool) -> list[Picture]:
+        """The dense samples, decoded on first use. `exact` decodes every frame, and gives each sample those around."""
+        if exact not in self._pictures:
+            steps, decoded = FINE_STEPS if exact else 1, list[Picture]()
             with suppress(VideoError), open_video(self.data) as video:  # past any damage, what was decoded is used
-                fine += takewhile(lambda picture: picture.time < self.end - self.start, video.sample(FINE_STEPS * RATE))
-            lumas = [picture.luma for picture in fine[:1] * REACH + fine + fine[-1:] * REACH]
-            self._pictures = [
+                samples = video.sample(steps * RATE, rough=not exact)
+                decoded += takewhile(lambda picture: picture.time < self.end - self.start, samples)
+            lumas = [picture.luma for picture in decoded[:1] * REACH + decoded + decoded[-1:] * REACH] if exact else []
+            self._pictures[exact] = [
                 replace(picture, time=self.start + picture.time, around=tuple(lumas[step : step + 2 * REACH + 1]))
-                for step, picture in islice(enumerate(fine), 0, None, FINE_STEPS)
+                for step, picture in islice(enumerate(decoded), 0, None, steps)
             ]
-        return self._pictures
+        return self._pictures[exact]
 
     def release(self) -> None:
-        self._pictures = None
+        self._pictures.clear()
 
 
 class History:
@@ -130,16 +131,18 @@ class History:
             if footage.start - old.end >= _DECODED_SECONDS:
                 old.release()
 
-    def pictures(self, start: float, end: float) -> list[Picture]:
+    def pictures(self, start: float, end: float, exact: bool) -> list[Picture]:
         """The dense samples from `start` to before `end`."""
         touched = (footage for footage in self.segments if footage.end > start + 0.01 and footage.start < end - 0.01)
-        return [picture for footage in touched for picture in footage.pictures() if start <= picture.time < end]
+        return [picture for footage in touched for picture in footage.pictures(exact) if start <= picture.time < end]
 
-    def walk(self, time: float, step: int) -> Iterator[Picture]:
+    def walk(self, time: float, step: int, exact: bool) -> Iterator[Picture]:
         """The dense samples after `time` (step 1) or before it (step -1), nearest first, decoded when reached."""
         for footage in self.segments[::step]:
             if footage.end - 0.11 > time if step > 0 else footage.start + 0.01 < time:
-                yield from (picture for picture in footage.pictures()[::step] if (picture.time - time) * step > 0.01)
+                yield from (
+                    picture for picture in footage.pictures(exact)[::step] if (picture.time - time) * step > 0.01
+                )
 
     def look_before(self, time: float) -> Picture | None:
         earlier = (look for footage in self.segments[::-1] for look in footage.looks[::-1] if look.time < time)
