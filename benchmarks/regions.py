@@ -105,7 +105,7 @@ def measure(catalog: Catalog, queries: list[Query], search: ImageSearch) -> tupl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--queries", type=int, default=200)
+    parser.add_argument("--queries", type=int, help="by default one for each video")
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--data", type=Path, help="keep the catalog here, for the next run")
     arguments = parser.parse_args()
@@ -119,7 +119,7 @@ def main() -> None:
         catalog.merge()
         catalog.refresh()
         rng = np.random.default_rng(arguments.seed)
-        order = np.resize(rng.permutation(len(videos)), arguments.queries)
+        order = np.resize(rng.permutation(len(videos)), arguments.queries or len(videos))
         queries = [make_query(videos[index], Path(scratch, f"{n}.jpg"), rng) for n, index in enumerate(order)]
         minutes = sum(video.reference.duration for video in videos) / 60
         print(f"{len(videos)} references, {minutes:.0f} minutes; {len(queries)} queries, seed {arguments.seed}\n")

@@ -18,13 +18,11 @@ from reelwatch.video.picture import Floats, Gray
 Mask = NDArray[np.bool_]
 
 _WINDOW = 5, 5
-_NOISE = 2.0
+_NOISE = 5.0
 """Grey levels squared of fine detail that coding alone may leave."""
-_ENOUGH_CORNERS = 540
-"""More than this does not make up for a poorer correlation."""
-_MIN_CORRELATION = 0.6
-_MIN_EVIDENCE = 22.0
-"""Higher is stricter. Unrelated pictures reach about 19."""
+_MIN_CORRELATION = 0.75
+_MIN_EVIDENCE = 32.0
+"""Higher is stricter. Unrelated pictures reach about 28."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +38,7 @@ class Agreement:
     def margin(self) -> float:
         """1 where the pictures are barely verified, and more where they agree better."""
         closeness = atanh(min(max(self.correlation, 0.0), 0.985))
-        support = min(min(self.corners, _ENOUGH_CORNERS) ** 0.6 / _MIN_EVIDENCE, 1 / atanh(_MIN_CORRELATION))
+        support = min(self.corners**0.6 / _MIN_EVIDENCE, 1 / atanh(_MIN_CORRELATION))
         return float(closeness * support * min(self.overlap / 0.85, 1.0))
 
 
@@ -58,7 +56,8 @@ def agreement(seen: Gray, known: Gray, shared: Mask, overlap: float) -> Agreemen
 
 
 def _fine_detail(levels: Floats) -> Floats:
-    return levels - cv2.blur(levels, (3, 3))
+    """A band that leaves out shading, and also the very finest detail, which the strip's coding does not keep."""
+    return cv2.GaussianBlur(levels, (5, 5), 0.6) - cv2.GaussianBlur(levels, (7, 7), 1.2)
 
 
 def _local(values: Floats) -> Floats:

@@ -37,7 +37,8 @@ def draw_results(
             frame = Image.fromarray(Strip(catalog.strips, entry).at(result.reference_start * RATE))
             panel = _panel(frame, entry.reference.aspect, result.outline or (), colour)
         note = f"{mark}, at {clock(result.reference_start)}, score {result.score:.2f}"
-        sheet.paste(_captioned(panel, result.reference, note, colour), (_GAP + column, _GAP + number * row))
+        title = f"{number + 1}. {result.reference}"
+        sheet.paste(_captioned(panel, title, note, colour), (_GAP + column, _GAP + number * row))
     if not results:
         sheet.paste(_captioned(None, "No reference resembles it.", "", _INK), (_GAP + column, _GAP))
     return sheet

@@ -17,7 +17,7 @@ from reelwatch.match.strips import Strip, Strips
 from reelwatch.match.views import find_views
 from reelwatch.search.expansion import expand
 from reelwatch.search.results import SearchResult
-from reelwatch.search.sighting import Sighting, follow, outline, refine, sight
+from reelwatch.search.sighting import Sighting, follow, outline, refine, roam, sight
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import WHOLE, Picture
 
@@ -43,10 +43,11 @@ _SIGHTED, _REFINED = 120, 12
 """The candidates that get a first fit, and the best of those that get a full one, besides one for each result."""
 _TIMES = 12
 """The most keyframes of one reference that a round tries."""
-_PERSISTENCE = 5
+_PERSISTENCE = 4
 """If nothing is verified, all three are multiplied by this for a second round."""
-_EXPANDED = 3
-_SIMILAR = 0.2
+_ROAMED, _EXPANDED = 3, 3
+"""How many of the best references are searched more widely in time, and how many runs expand the query."""
+_SIMILAR = 0.15
 """The least score that is worth showing."""
 _JOIN = RATE // 2
 
@@ -104,6 +105,8 @@ class _Findings:
                 break
         for found in sorted(sightings, key=lambda sighting: -sighting.score)[: effort * _REFINED + self._top]:
             self._take(found)
+        for found in sorted(self._best.values(), key=lambda sighting: -sighting.score)[:_ROAMED]:
+            self._take(roam(self._picture, found))
 
     def _covered(self, id: str, frame: int) -> bool:
         return any(run[0].frame - 1 <= frame <= run[-1].frame + 1 for run in self._runs.get(id, ()))

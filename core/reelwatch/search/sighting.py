@@ -16,7 +16,7 @@ from reelwatch.video.picture import CORNERS, WHOLE, Floats, Gray, Picture, Warp,
 
 _NEARBY = 3 * RATE // 2
 """Strip frames on each side of a keyframe among which the still's own frame is sought."""
-_FOLLOW_STEP, _FOLLOW_REACH = 2, 30 * RATE
+_FOLLOW_STEP, _REACH = 2, 30 * RATE
 _ROUNDS = 4
 _SMALL = 300
 """Strip pixels. A smaller region has too few whole tiles for `align`."""
@@ -57,10 +57,15 @@ def refine(picture: Picture, found: Sighting) -> Sighting:
     return _nudged(picture, found)
 
 
+def roam(picture: Picture, found: Sighting) -> Sighting:
+    """Look much further in time. A still's features may have led to its scene, but at another moment."""
+    return _slid(picture, found, _REACH)
+
+
 def follow(picture: Picture, found: Sighting) -> list[Sighting]:
     """The run of frames around a verified sighting that show the still too, in order."""
     run, strip = [found], found.strip
-    earliest, latest = max(found.frame - _FOLLOW_REACH, 0), min(found.frame + _FOLLOW_REACH, strip.length - 1)
+    earliest, latest = max(found.frame - _REACH, 0), min(found.frame + _REACH, strip.length - 1)
     for step, end in ((-_FOLLOW_STEP, earliest - 1), (_FOLLOW_STEP, latest + 1)):
         last = found
         for frame in range(found.frame + step, end, step):
@@ -115,30 +120,30 @@ def _shared(transform: Floats, size: tuple[int, int]) -> Mask:
 def _retimed(picture: Picture, found: Sighting) -> Sighting:
     """The nearby frame that fits best with the still left where it is."""
     shared = _shared(found.transform, found.strip.size)
-    start, frames = _nearby(found)
+    start, frames = _around(found, _NEARBY)
     rows, seen = frames[:, shared], _texture(Warp(found.transform, found.strip.size)(picture.luma))[shared]
     fits = rows @ seen / (np.linalg.norm(rows, axis=1) + 0.1)
     return _aligned(found.strip, picture, found.transform, start + int(fits.argmax()))
 
 
-def _slid(picture: Picture, found: Sighting) -> Sighting:
+def _slid(picture: Picture, found: Sighting, reach: int = _NEARBY) -> Sighting:
     """The best of every shift in every nearby frame."""
     size = found.strip.size
     left, top, width, height = cv2.boundingRect(_shared(found.transform, size).view(np.uint8))
     if not width:
         return found
     template = _texture(Warp(found.transform, size)(picture.luma))[top : top + height, left : left + width]
-    start, frames = _nearby(found)
+    start, frames = _around(found, reach)
     fits = np.array([cv2.matchTemplate(frame, template, cv2.TM_CCORR_NORMED) for frame in frames])
     frame, y, x = np.unravel_index(fits.argmax(), fits.shape)
     shift = np.array([[1, 0, (left - x) / size[0]], [0, 1, (top - y) / size[1]], [0, 0, 1]])
     return _aligned(found.strip, picture, found.transform @ shift, start + int(frame), 2)
 
 
-def _nearby(found: Sighting) -> tuple[int, Floats]:
+def _around(found: Sighting, reach: int) -> tuple[int, Floats]:
     """The first of the frames around a sighting, and the texture of each."""
-    start = max(found.frame - _NEARBY, 0)
-    frames = found.strip.frames(start, min(found.frame + _NEARBY + 1, found.strip.length))
+    start = max(found.frame - reach, 0)
+    frames = found.strip.frames(start, min(found.frame + reach + 1, found.strip.length))
     return start, _texture(frames.reshape(-1, frames.shape[2])).reshape(frames.shape)  # as one tall image, for speed
 
 
