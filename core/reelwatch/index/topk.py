@@ -12,6 +12,9 @@ from reelwatch.index.pruning import prune
 from reelwatch.index.quantizer import PARTS, UNIT
 from reelwatch.video.picture import Floats
 
+CLIP_SLACK, CLIP_SHARE = 0.6, 0.55
+"""The caps and the radius, as `make_query` takes them, beyond which a model holds no copy of most of a clip."""
+
 
 @dataclass(frozen=True, slots=True)
 class Query:

@@ -8,7 +8,7 @@ from reelwatch.catalog import Catalog
 from reelwatch.errors import VideoError
 from reelwatch.fingerprint import frame
 from reelwatch.index.clusters import Clusters
-from reelwatch.index.topk import detail, make_query, top_k
+from reelwatch.index.topk import CLIP_SHARE, CLIP_SLACK, detail, make_query, top_k
 from reelwatch.match.by_frame import RADIUS, SLACK
 from reelwatch.monitor import Monitor
 from reelwatch.search.results import SearchResult
@@ -63,8 +63,12 @@ def _nearest(clusters: Clusters, times: Floats, descriptors: Floats, top: int) -
     """The pruned top-K for the whole clip, as it is and mirrored, ranked by the detailed search."""
     if not len(times):
         return []
-    query = make_query(clusters, np.stack([descriptors, frame.mirrored(descriptors)]), SLACK, _LEAST_SHARE)
-    near = detail(clusters, query, top_k(clusters, query, _MODELS_PER_RESULT * top), RADIUS)
+    poses = np.stack([descriptors, frame.mirrored(descriptors)])
+    for slack, share in ((CLIP_SLACK, CLIP_SHARE), (SLACK, _LEAST_SHARE)):  # copies; if few, similar ones too
+        query = make_query(clusters, poses, slack, share)
+        near = detail(clusters, query, top_k(clusters, query, _MODELS_PER_RESULT * top), RADIUS)
+        if len(set(near.serials.tolist())) >= top:
+            break
     closest: dict[tuple[str, int], dict[int, int]] = {}
     for row in np.argsort(near.distances, kind="stable").tolist():
         id = clusters.owners[near.serials[row]].reference.id
