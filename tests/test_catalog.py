@@ -11,7 +11,7 @@ from reelwatch.catalog import Catalog
 from reelwatch.errors import CatalogError
 from reelwatch.index import keys, merge
 from reelwatch.index.codebook import Codebooks
-from reelwatch.index.store import Store
+from reelwatch.index.store import Records, Store
 from tests.index import planted
 from tests.index.planted import blocks, put, stage
 
@@ -265,3 +265,20 @@ def test_a_lost_shard_file_is_named(catalog, rng):
     shard.unlink()
     with pytest.raises(CatalogError, match=f"{shard.name} is missing"):
         catalog.clusters()
+
+
+def test_a_merge_comes_due_over_many_small_changes_without_reading_every_entry(catalog, rng, monkeypatch):
+    for round in "ab":
+        with catalog.writer() as writer:
+            for number in range(merge.MIN_BLOCKS - 1):
+                put(writer, f"{round}{number}", blocks(rng, 1))
+            put(writer, "gone", blocks(rng, 1))
+            writer.remove("gone")
+        assert not catalog.merge()
+        with catalog.writer() as writer:
+            put(writer, round, blocks(rng, 1))
+        assert catalog.merge()
+    with catalog.writer() as writer:
+        put(writer, "c", blocks(rng, 1))
+    monkeypatch.delattr(Records, "entries")
+    assert not catalog.merge()

@@ -3,11 +3,12 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from queue import Full, Queue
 from threading import Event
@@ -20,6 +21,7 @@ from reelwatch.index.encoder import BlockEncoder
 from reelwatch.machine import usable_cores
 from reelwatch.reference import Reference
 from reelwatch.video.decode import RATE, open_video
+from reelwatch.video.picture import Picture
 
 MAX_ID_LENGTH = 255
 MAX_HOURS = 48
@@ -100,11 +102,13 @@ class _Batch:
         self._done = 0
 
     def run(self, videos: dict[str, Path]) -> Iterator[Added | Failed]:
-        cores = usable_cores()
-        threads, left = -(-cores // len(videos)), len(videos)
+        cores, left = usable_cores(), len(videos)
+        sizes = {id: _size(path) for id, path in videos.items()}
+        total = sum(sizes.values())
         with ThreadPoolExecutor(cores, "reelwatch-add") as pool:
             try:
                 for id, path in videos.items():
+                    threads = -(-cores * sizes[id] // total)  # so a long file among short ones is not left on one core
                     pool.submit(self._work, id, path, self._sink.get(id), threads)
                 while left:
                     if outcome := self._steps.get()():
@@ -158,8 +162,8 @@ class _Batch:
                 self._queue(partial(self._sink.put_block, id, version, blocks, block.to_bytes()))
                 blocks += 1
 
-        with open_video(path, threads) as video:
-            for picture in video.sample():
+        with open_video(path, threads) as video, closing(_read_ahead(video.sample())) as pictures:
+            for picture in pictures:
                 if self._stopped.is_set():
                     return None
                 if max(video.length, picture.time) > MAX_HOURS * 3600:
@@ -177,6 +181,26 @@ class _Batch:
     def _commit(self, added: Added) -> Added:
         self._sink.commit(added.reference)
         return added
+
+
+def _read_ahead(pictures: Iterator[Picture]) -> Generator[Picture, None, None]:
+    """Decode the next two seconds in another thread while these are fingerprinted."""
+
+    def take() -> list[Picture]:
+        return list(islice(pictures, 2 * RATE))
+
+    with ThreadPoolExecutor(1, "reelwatch-decode") as pool:
+        coming = pool.submit(take)
+        while taken := coming.result():
+            coming = pool.submit(take)
+            yield from taken
+
+
+def _size(path: Path) -> int:
+    """At least 1. A file that cannot be read is reported when its turn comes."""
+    with suppress(OSError, ValueError):
+        return max(path.stat().st_size, 1)
+    return 1
 
 
 def _raise(error: Exception) -> None:

@@ -8,7 +8,8 @@ import pytest
 
 from reelwatch.synthetic import scene, write_video
 from reelwatch_streams.cli import main
-from tests.app.harness import invoke, objects
+from reelwatch_streams.cli.output import print_table
+from tests.app.harness import COMMAND, invoke, objects
 from tools.broker import free_ports
 
 
@@ -90,3 +91,20 @@ def test_quick_commands_import_nothing_heavy(command, unwanted, demo_catalog, mo
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "click" in imported
     assert not imported & {"numba", "cv2", "av", "faust", "aiokafka", *unwanted}
+
+
+def test_a_table_in_a_pipe_lines_up_whatever_the_width_of_its_letters(capsys):
+    print_table(["id", "duration"], [["広告", "0:01.0"], ["a\nb-c", "0:02.0"]])
+    assert capsys.readouterr().out.splitlines() == ["id      duration", "─" * 16, "広告    0:01.0", "a\\nb-c  0:02.0"]
+
+
+@pytest.mark.parametrize("command", ["add", "watch"])
+def test_with_nowhere_to_keep_kernels_the_error_says_what_to_set(command, demo_catalog, tmp_path, monkeypatch):
+    clip = write_video(tmp_path / "clip.mp4", scene(1, 1, (64, 36)))
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")  # permissions would not stop root
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    run = [*COMMAND, command, str(clip), "--data", str(demo_catalog)]
+    result = subprocess.run(run, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "set NUMBA_CACHE_DIR" in result.stderr.splitlines()[-1]
+    assert "Traceback" not in result.stderr

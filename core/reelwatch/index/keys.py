@@ -47,6 +47,11 @@ class Entry:
         blocks, *manifest = json.loads(data)
         return cls(Reference(*manifest), tuple(map(Placed._make, blocks)))
 
+    @staticmethod
+    def reference_in(data: bytes) -> Reference:
+        """Half the cost of reading the whole entry."""
+        return Reference(*json.loads(data.decode())[1:])
+
 
 def numbered(prefix: bytes, number: int) -> bytes:
     return prefix + number.to_bytes(8)

@@ -35,11 +35,11 @@ def merge(path: Path, codebooks: Codebooks) -> bool:
 
 def _merge(store: Store, codebooks: Codebooks) -> bool:
     folder = store.path / keys.SHARDS
-    weights = {placed.serial: placed.weight for entry in store.entries() for placed in entry.blocks}
     shards = {name: Shard.open(folder / name).serials.tolist() for name in store.shard_names()}
-    groups = list(_plan(shards, weights))
-    if not groups and len(store.graves().difference(*shards.values())) >= MIN_BLOCKS:
-        groups = [([], [])]  # blocks came and went between merges: there is only clearing up to do
+    if not _due(store, shards):
+        return False
+    weights = {placed.serial: placed.weight for entry in store.entries() for placed in entry.blocks}
+    groups = list(_plan(shards, weights)) or [([], [])]  # if blocks only came and went, there is just clearing up to do
     for absorbed, serials in groups:
         if serials:
             name = f"{uuid4().hex}.shard"
@@ -58,7 +58,19 @@ def _merge(store: Store, codebooks: Codebooks) -> bool:
         for file in folder.iterdir():
             if file.name not in shards:
                 file.unlink()
-    return bool(groups)
+    return True
+
+
+def _due(store: Store, shards: dict[str, list[int]]) -> bool:
+    """Reads only the entries that changed since the last merge, so asking costs little in a large catalog."""
+    filed, graves = set[int]().union(*shards.values()), store.graves()
+    weights = dict.fromkeys(filed - graves, 0)
+    for entry in store.latest_entries():
+        fresh = {placed.serial: placed.weight for placed in entry.blocks if placed.serial not in filed}
+        if not fresh:
+            break
+        weights |= fresh
+    return len(graves - filed) >= MIN_BLOCKS or any(_plan(shards, weights))
 
 
 def _plan(shards: dict[str, list[int]], weights: dict[int, int]) -> Iterator[tuple[list[str], list[int]]]:

@@ -97,7 +97,13 @@ class Records:
 
     def references(self) -> list[Reference]:
         """Every reference, in order of id."""
-        return [entry.reference for entry in self.entries()]
+        with rocksdb_errors(self.path):
+            return [Entry.reference_in(data) for _, data in keys.scan(self._database, keys.ENTRY)]
+
+    @property
+    def empty(self) -> bool:
+        with rocksdb_errors(self.path):
+            return not any(keys.scan(self._database, keys.ENTRY))
 
 
 class Store(Records):
@@ -139,6 +145,13 @@ class Store(Records):
         if value is None:
             raise CatalogError(f"the catalog at {self.path} is damaged: record {key.hex()} is missing")
         return value
+
+    def latest_entries(self) -> Iterator[Entry]:
+        """Every entry at least once, those that changed last first."""
+        for number in reversed(range(max(self.changes - keys.LOG_LENGTH, 0), self.changes)):
+            if entry := self.entry(self.require(keys.numbered(keys.LOG, number)).decode()):
+                yield entry
+        yield from self.entries()
 
     def changed_since(self, changes: int) -> set[str] | None:
         """The ids touched after the first `changes` changes, or None if the log no longer reaches back so far."""

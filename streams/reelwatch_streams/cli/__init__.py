@@ -7,6 +7,8 @@ import click
 
 from reelwatch.errors import ReelwatchError
 
+from ..kernels import cache_errors
+from ..memory import reuse_large_buffers
 from . import catalog, demo, search, streams, train
 
 
@@ -17,11 +19,14 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         from .output import printable, start_logging
 
-        # Work is spread over files and streams. A pool inside each small matrix product only burns CPU.
+        # Work is spread over files and streams. A pool inside each small matrix product or picture only burns CPU.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+        reuse_large_buffers()
         start_logging()
         try:
-            return super().invoke(ctx)
+            with cache_errors():
+                return super().invoke(ctx)
         except ReelwatchError as error:
             raise click.ClickException(printable(str(error))) from error
 

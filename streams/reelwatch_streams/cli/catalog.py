@@ -20,6 +20,7 @@ from .train import read_codebooks
 
 if TYPE_CHECKING:
     from reelwatch.index.codebook import Codebooks
+    from reelwatch.index.store import Store
     from reelwatch.index.writer import Writer
 
     from ..kafka.catalog_topic import TopicCatalog
@@ -112,10 +113,10 @@ def list_references(data: Path, as_json: bool, kafka: KafkaSettings | None) -> N
         with open_topic_catalog(kafka, create=False) as topic:
             references = topic.references()
     else:
-        references = local_references(data)
+        with open_store(data) as store:
+            references = store.references()
     if as_json:
-        for reference in references:
-            print_json(_fields(reference))
+        print_json(*map(_fields, references))
         return
     if references:
         print_table(["id", "duration", "version"], ([r.id, clock(r.duration), r.version] for r in references))
@@ -123,12 +124,11 @@ def list_references(data: Path, as_json: bool, kafka: KafkaSettings | None) -> N
     say(f"{plural(len(references), 'reference')}, {total} in all; catalog: {_where(data, kafka)}")
 
 
-def local_references(data: Path) -> list[Reference]:
+def open_store(data: Path) -> "Store":
     """Raises if there is no catalog, where opening a Catalog would make an empty one."""
     from reelwatch.index.store import Store
 
-    with Store(data) as store:
-        return store.references()
+    return Store(data)
 
 
 def _fields(reference: Reference) -> dict[str, Any]:
@@ -152,7 +152,7 @@ def _writing(
     from reelwatch.catalog import Catalog
 
     if not create:
-        local_references(data)
+        open_store(data).close()
     with Catalog(data, codebooks) as catalog:
         if catalog.position is not None:
             raise CatalogError(f"{data} is a worker's copy of a catalog topic; change it with --broker")

@@ -17,13 +17,15 @@ from reelwatch.errors import ReelwatchError
 from .. import unmatched
 from ..events import Event
 
-_UNWRAPPED = 10_000
-"""The width of a table that goes to a file or a pipe."""
+_MAX_FITTED_ROWS = 200
+"""Fitting a table to the terminal takes a fifth of a millisecond a row."""
 _EXPLAINED_ROWS = 6
 
 
 def printable(text: str) -> str:
     """Names come from users' files and from topics. Escape whatever a terminal would act on."""
+    if text.isprintable():
+        return text
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
@@ -31,8 +33,8 @@ def say(text: str) -> None:
     print(printable(text), flush=True)
 
 
-def print_json(value: Mapping[str, Any]) -> None:
-    print(json.dumps(value), flush=True)
+def print_json(*values: Mapping[str, Any]) -> None:
+    print("".join(f"{json.dumps(value)}\n" for value in values), end="", flush=True)
 
 
 def clock(seconds: float) -> str:
@@ -50,6 +52,23 @@ def plural(count: int, noun: str) -> str:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    cells = [list(map(printable, row)) for row in rows]
+    (_print_fitted if sys.stdout.isatty() and len(cells) <= _MAX_FITTED_ROWS else _print_unwrapped)(headings, cells)
+
+
+def _print_unwrapped(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    from rich.cells import cell_len
+
+    columns = []
+    for column in zip(headings, *rows, strict=True):
+        sizes = [len(cell) if cell.isascii() else cell_len(cell) for cell in column]
+        width = max(sizes)
+        columns.append([cell + " " * (width - size) for cell, size in zip(column, sizes, strict=True)])
+    head, *lines = map("  ".join, zip(*columns, strict=True))
+    print("\n".join(map(str.rstrip, [head, "─" * len(head), *lines])), flush=True)
+
+
+def _print_fitted(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -57,8 +76,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     columns = (Column(heading, overflow="fold") for heading in headings)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for row in rows:
-        table.add_row(*map(printable, row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _UNWRAPPED).print(table)
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False).print(table)
 
 
 @contextmanager

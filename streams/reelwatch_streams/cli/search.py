@@ -14,7 +14,7 @@ from reelwatch.search.results import SearchResult
 
 from ..settings import KafkaSettings
 from . import options
-from .catalog import local_references
+from .catalog import open_store
 from .output import check_writable, clock, print_json, print_table, say, span, writing
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def search(
     data = data or Path(options.WORKER_DATA if kafka else options.LOCAL_DATA)
     if kafka:
         _update_copy(kafka, data)
-    local_references(data)
+    open_store(data).close()
     results = _search(data, file, region, top, out)
     if as_json:
         for result in results:

@@ -11,7 +11,7 @@ import click
 
 from ..settings import KafkaSettings, MonitorSettings
 from . import options
-from .catalog import local_references
+from .catalog import open_store
 from .output import plural, print_event, print_json, report_client_errors, say
 
 if TYPE_CHECKING:
@@ -52,8 +52,9 @@ def watch(
     from ..feed import name_sources
 
     named, settings = name_sources(sources), replace(settings, explain=explain)
-    if not local_references(settings.data):
-        log.warning("the catalog at %s is empty; nothing will match until references are added", settings.data)
+    with open_store(settings.data) as store:
+        if store.empty:
+            log.warning("the catalog at %s is empty; nothing will match until references are added", settings.data)
     metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)
     on_event = print_json if as_json else print_event
     if not run_until_stopped(lambda stop: embedded.watch(named, settings, metrics, on_event, stop, realtime=realtime)):
@@ -118,13 +119,11 @@ def run_until_stopped(job: Callable[["asyncio.Event"], Awaitable[T]], kafka: Kaf
     import asyncio
 
     from ..kafka.clients import plain_errors
-    from ..memory import reuse_large_buffers
     from ..tasks import stop_on_signal
 
     async def run() -> T:
         return await job(stop_on_signal())
 
-    reuse_large_buffers()
     with plain_errors(kafka) if kafka else nullcontext():
         return asyncio.run(run())
 

@@ -59,7 +59,7 @@ class Follower:
     def _entry(self, item: Origin | Change, offset: int) -> tuple[Change | None, bytes]:
         if isinstance(item, Origin) and item.codebooks != self._origin.codebooks:
             raise CatalogError(f"the topic {self._settings.catalog} holds two different codebooks")
-        return None if isinstance(item, Origin) else item, _position(self._origin, offset)
+        return None if isinstance(item, Origin) else item, position(self._origin, offset)
 
 
 @asynccontextmanager
@@ -107,9 +107,10 @@ def _resume(catalog: Catalog, origin: Origin, end: int) -> int:
     with catalog.writer() as writer:
         for reference in catalog.references():
             writer.remove(reference.id)
-        writer.advance(_position(origin, 0))
+        writer.advance(position(origin, 0))
     return 0
 
 
-def _position(origin: Origin, offset: int) -> bytes:
+def position(origin: Origin, offset: int) -> bytes:
+    """What a local catalog stores to say how much of which topic it holds."""
     return f"{origin.catalog_id}@{offset}".encode()

@@ -8,21 +8,22 @@ import sys
 import traceback
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-from reelwatch.catalog import Catalog
-from reelwatch.errors import CatalogError, VideoError
+from reelwatch.errors import CatalogError, ReelwatchError, VideoError
 from reelwatch.explanation import Explanation
-from reelwatch.monitor import Monitor
 from reelwatch.video.segment import Segment
-from reelwatch.warming import warm_up
 
+from ..kernels import cache_errors
 from ..memory import reuse_large_buffers
 from ..records import End
 from .protocol import Forget, Reply, Request, Restore
 
+if TYPE_CHECKING:
+    from reelwatch.monitor import Monitor
 
-def answer(monitor: Monitor, request: Request) -> Reply:
+
+def answer(monitor: "Monitor", request: Request) -> Reply:
     match request:
         case Segment(stream=stream):
             try:
@@ -40,7 +41,7 @@ def answer(monitor: Monitor, request: Request) -> Reply:
     return Reply()
 
 
-def guarded(monitor: Monitor, request: Request) -> Reply:
+def guarded(monitor: "Monitor", request: Request) -> Reply:
     try:
         return answer(monitor, request)
     except CatalogError:
@@ -54,6 +55,10 @@ def guarded(monitor: Monitor, request: Request) -> Reply:
 def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int, explain: bool) -> None:
     explanations: list[Explanation] = []
     try:
+        with cache_errors():
+            from reelwatch.catalog import Catalog
+            from reelwatch.monitor import Monitor
+            from reelwatch.warming import warm_up
         with Catalog(data) as catalog:
             warm_up(catalog)
             monitor = Monitor(catalog, explain=explanations.append if explain else None)
@@ -66,7 +71,7 @@ def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int, exp
                 if explanations:
                     reply = replace(reply, explanation=explanations.pop())
                 link.sendall(pickle.dumps(reply))
-    except CatalogError as error:
+    except ReelwatchError as error:
         link.sendall(pickle.dumps(Reply(fatal=str(error))))
 
 
