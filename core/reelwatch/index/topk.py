@@ -130,7 +130,8 @@ def _detail(
         for k in range(vectors.shape[1]):
             for frame in range(starts[model], starts[model + 1]):
                 first, second = words[frame, 0], words[frame, 1]
-                if (keys[query, k, 0, first] >> WORD_BITS) + (keys[query, k, 1, second] >> WORD_BITS) >= caps[query, k]:
+                apart = (keys[query, k, 0, first] >> WORD_BITS) + (keys[query, k, 1, second] >> WORD_BITS)
+                if apart >= caps[query, k]:
                     continue
                 for axis in range(span):
                     rest[axis] = vectors[query, k, axis] - centres[0, first, axis]

@@ -30,10 +30,12 @@ class WordSearch:
 
 
 LIVE = WordSearch(
-    Effort(cells=40, postings=3000, neighbours=24, radius=0.16, stop_share=0.01), shortlist=16, inliers=3, least=1.0
+    Effort(cells=40, postings=3000, neighbours=64, radius=0.16, stop_share=0.002), shortlist=16, inliers=3, least=1.0
 )
 
-_WORTH_TRYING = 1.85
+_WORTH_TRYING = 2.1
+_USUAL_RARITY = 2000
+"""A usual word occurs in one of this many keyframes."""
 
 
 def word_candidates(
@@ -45,9 +47,10 @@ def word_candidates(
     mirrored = features.mirrored()
     vectors = clusters.codebooks.features.project(np.vstack([features.descriptors, mirrored.descriptors]))
     near = find_neighbours(clusters, vectors, search.effort)
-    weights = _weights(near, clusters.keyframes, search.tf_idf)
+    weights = _weights(near, clusters.keyframes, search)
     groups = near.keyframes * 2 + (near.features >= len(features))
-    order = np.lexsort((near.shapes, near.features, groups))
+    order = _recurring(groups, search.inliers)
+    order = order[np.lexsort((near.shapes[order], near.features[order], groups[order]))]
     spans = _shortlist(
         groups[order],
         near.features[order],
@@ -57,7 +60,7 @@ def word_candidates(
         search.least * _WORTH_TRYING,
     )
     seen = np.vstack([features.shapes, mirrored.shapes]).astype(np.float64) * _isotropic(aspect)
-    known = unpack_shapes(near.shapes).astype(np.float64)
+    known = unpack_shapes(near.shapes[order]).astype(np.float64)
 
     fits = []
     for start, end in spans.tolist():
@@ -65,7 +68,7 @@ def word_candidates(
         keyframe, flipped = divmod(int(groups[rows[0]]), 2)
         entry, points = clusters.owners[keyframe >> TIME_BITS], near.features[rows]
         stretch = _isotropic(entry.reference.aspect)
-        affine, inliers, weight = fit_pairs(known[rows] * stretch, seen[points], points, weights[rows])
+        affine, inliers, weight = fit_pairs(known[start:end] * stretch, seen[points], points, weights[rows])
         scale = abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]) ** 0.5
         if inliers.sum() >= search.inliers and search.scales[0] < scale < search.scales[1]:
             transform = affine * stretch[:3] / _isotropic(aspect)[:3, None]
@@ -81,12 +84,26 @@ def _isotropic(aspect: float) -> Floats:
     return np.array([aspect**0.5, aspect**-0.5, 1.0, 1.0])
 
 
-def _weights(near: Neighbours, keyframes: int, tf_idf: bool) -> Floats:
-    """What each pair is worth, up to 1: more for a close one, less for a common word."""
-    if not tf_idf:
+def _weights(near: Neighbours, keyframes: int, search: WordSearch) -> Floats:
+    """What each pair is worth, up to 1: more for a close one, less for a word that is commoner than most.
+
+    In a large catalog even the furthest neighbour kept is close, and it then keeps some of its worth.
+    """
+    if not search.tf_idf:
         return np.full(len(near.features), 0.5)
-    closeness = 1 - (near.distances / near.horizons[near.features]) ** 2
-    return closeness * np.log1p((keyframes + 100) / near.cell_sizes) / np.log1p(keyframes + 100)  # type: ignore[no-any-return]
+    horizons = near.horizons[near.features]
+    closeness = 1 - (near.distances / horizons) ** 2 * np.sqrt(horizons / search.effort.radius)
+    return np.asarray(closeness / (1 + np.log1p(near.cell_sizes / (1 + keyframes / _USUAL_RARITY)) / 5))
+
+
+@njit(cache=True, nogil=True)
+def _recurring(groups: Ints, fewest: int) -> Ints:
+    """The rows whose group may have so many, found by hashing. In a large catalog most groups have one."""
+    slots = (groups * 0x2545F4914F6CDD1D >> 40) & 0x1FFFF
+    counts = np.zeros(0x20000, np.uint8)
+    for slot in slots:
+        counts[slot] = min(counts[slot] + 1, fewest)
+    return np.flatnonzero(counts[slots] >= fewest)
 
 
 @njit(cache=True, nogil=True)

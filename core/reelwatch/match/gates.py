@@ -1,8 +1,10 @@
 """Taking a look's candidates through the gates, cheapest first, within a bounded effort."""
 
+from collections import Counter
 from collections.abc import Iterator
+from math import inf
 
-from reelwatch.explanation import Refusal
+from reelwatch.explanation import Refusal, Source
 from reelwatch.match.candidate import Candidate, Look
 from reelwatch.match.glance import Glance, confine, glance
 from reelwatch.match.stretch import Stretch
@@ -15,7 +17,7 @@ MIN_GLANCE = 0.35
 """The likeness at which one look is worth decoding the segment for. Lower finds more and costs more."""
 
 _MIN_CENTRAL = 2.0
-_MOST_REFUSALS = 4
+_MOST_REFUSALS = {"frame": 2, "words": 4, "match": inf}
 _GRAPHIC_POINTS = 6
 
 
@@ -25,7 +27,7 @@ def pass_gates(
     """Give the tracker each stretch that is verified. Yield each candidate, and why it failed if it did."""
     spent: set[int] = set()
     judged: set[str] = set()
-    refusals = 0
+    refusals = Counter[Source]()
     for candidate in candidates:
         reference = candidate.entry.reference
         if reference.id in judged or tracker.covers(look.picture.time, reference.id):
@@ -34,8 +36,8 @@ def pass_gates(
             yield candidate, Refusal("search", f"its strength of {candidate.strength:.2f} is below 1")
         elif candidate.features and len(candidate.features - spent) < 3:
             yield candidate, Refusal("graphics", "it rests on points that a refused candidate shares, as of a logo")
-        elif refusals >= _MOST_REFUSALS and candidate.source != "match":
-            yield candidate, Refusal("effort", f"{_MOST_REFUSALS} stronger candidates were refused already")
+        elif refusals[candidate.source] >= _MOST_REFUSALS[candidate.source]:
+            yield candidate, Refusal("effort", "stronger candidates of the same search were refused already")
         else:
             strip = Strip(strips, candidate.entry)
             within, found = confine(strip, look, glance(strip, look, candidate.transform, candidate.times[0]))
@@ -48,7 +50,7 @@ def pass_gates(
                 tracker.take(reference, verdict, look.picture.aspect)
                 yield candidate, None
                 continue
-            refusals += 1
+            refusals[candidate.source] += 1
             if len(candidate.features) >= _GRAPHIC_POINTS and verdict.gate == "picture":
                 spent |= candidate.features
             yield candidate, verdict

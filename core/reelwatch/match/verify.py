@@ -109,6 +109,9 @@ def _judge(fit: Fit) -> Stretch | Refusal:
 
 
 def _needed(fit: Fit) -> float:
-    """The agreement that changes need. Chance does better over a short run, and with more freedom to fit."""
+    """The agreement that changes need. Chance does better over a short run, on little, and with more freedom."""
     brevity = min(max((4.0 - fit.seconds) / 2.5, 0.0), 1.0)
-    return 0.58 + 0.2 * brevity + 0.08 * fit.stretch.shaky + 0.05 * (abs(fit.stretch.line.speed - 1) > 0.03)
+    freedom = 0.08 * fit.stretch.shaky + 0.05 * (abs(fit.stretch.line.speed - 1) > 0.03)
+    detail = median(pair.likeness.agreeing for pair in fit.pairs)
+    scantness = max(1 - fit.changes.amount / 12, 0.0) * min(max(2 - detail / 12, 0.0), 1.0)
+    return min(0.58 + 0.2 * brevity + freedom, 0.88) + 0.4 * scantness
