@@ -1,13 +1,15 @@
 """Where each cell's postings lie. Most of the millions of cells are empty, and an empty one costs a bit."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.extending import intrinsic
 
 from reelwatch.index.arrays import Array
+from reelwatch.index.intrinsics import popcount, prefetch
+
+_AHEAD = 24
+"""How many cells ahead memory is asked for."""
 
 
 class Directory(NamedTuple):
@@ -19,20 +21,20 @@ class Directory(NamedTuple):
     """Where the postings of each occupied cell begin, and where the last ones end."""
 
 
-@intrinsic
-def _popcount(_: Any, bits: Any) -> tuple[Any, Callable[..., Any]]:
-    return bits(bits), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+@njit(cache=True, nogil=True, inline="always")
+def _bounds(occupied: Array, ranks: Array, cell: int) -> tuple[np.uint64, np.uint64]:
+    """Where in `offsets` the start and the end of a cell's postings are: in one place, if it has none."""
+    group, place = np.uint64(cell) >> np.uint64(6), np.uint64(cell) & np.uint64(63)
+    bits, one = occupied[group], np.uint64(1)
+    rank = ranks[group] + popcount(bits & ((one << place) - one))
+    return rank, rank + (bits >> place & one)
 
 
 @njit(cache=True, nogil=True, inline="always")
 def locate(occupied: Array, ranks: Array, offsets: Array, cell: int) -> tuple[int, int]:
     """The start and end of a cell's postings."""
-    group, bit = np.uint64(cell) >> np.uint64(6), np.uint64(1) << (np.uint64(cell) & np.uint64(63))
-    bits = occupied[group]
-    if not bits & bit:
-        return 0, 0
-    rank = ranks[group] + _popcount(bits & (bit - np.uint64(1)))  # type: ignore[call-arg]
-    return np.int64(offsets[rank]), np.int64(offsets[rank + np.uint64(1)])
+    first, last = _bounds(occupied, ranks, cell)
+    return (np.int64(offsets[first]), np.int64(offsets[last])) if first != last else (0, 0)  # type: ignore[return-value]
 
 
 @njit(cache=True, nogil=True)
@@ -78,11 +80,21 @@ def take_places(starts: Array, cells: Array) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def cell_sizes(occupied: Array, ranks: Array, offsets: Array, cells: Array) -> Array:
-    """The number of postings in each of a table of cells."""
-    sizes = np.empty(cells.shape, np.int64)
-    for row in range(cells.shape[0]):
-        for column in range(cells.shape[1]):
-            start, end = locate(occupied, ranks, offsets, cells[row, column])
-            sizes[row, column] = end - start
-    return sizes
+def locate_all(occupied: Array, ranks: Array, offsets: Array, cells: Array, sizes: Array, sign: int) -> Array:
+    """The start and end of the postings of each of a table of cells. Adds `sign` times their number to `sizes`.
+
+    Nearly every look-up misses the cache, so they are made in two passes without branches, where misses overlap.
+    """
+    flat, totals = cells.reshape(-1), sizes.reshape(-1)
+    spans, last = np.empty((len(flat), 2), np.uint32), len(flat) - 1
+    for number in range(len(flat)):
+        group = flat[min(number + _AHEAD, last)] >> 6
+        prefetch(occupied, group)
+        prefetch(ranks, group)
+        spans[number, 0], spans[number, 1] = _bounds(occupied, ranks, flat[number])
+    for number in range(len(flat)):
+        prefetch(offsets, spans[min(number + 2 * _AHEAD, last), 0])
+        start, end = offsets[spans[number, 0]], offsets[spans[number, 1]]
+        spans[number, 0], spans[number, 1] = start, end
+        totals[number] += sign * np.int64(end - start)
+    return spans.reshape(cells.shape[0], cells.shape[1], 2)

@@ -52,6 +52,11 @@ class Quantizer:
         return np.ascontiguousarray(self.words.transpose(0, 2, 1))
 
     @cached_property
+    def padded_words(self) -> Floats:
+        """`words` with each row a cache line longer. Rows a power of two apart evict each other from the cache."""
+        return np.pad(self.words, ((0, 0), (0, 0), (0, 16)))
+
+    @cached_property
     def offsets(self) -> Floats:
         """(PARTS, 256, dimensions / PARTS)."""
         return np.ascontiguousarray(self.residuals.transpose(0, 2, 1))
@@ -96,13 +101,27 @@ def _power(difference: float, power: int) -> float:
     return abs(difference) if power == 1 else difference * difference
 
 
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _key(distance: np.float32, column: int) -> np.uint32:
+    units = np.int32(min(distance * np.float32(UNIT), np.float32(MAX_DISTANCE)))
+    return np.uint32(np.uint32(units) << np.uint32(WORD_BITS) | np.uint32(column))
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def rank_keys(vector: Floats, centres: Floats, power: int, scratch: Floats, keys: Keys) -> None:
-    """Fill `keys` with `distance << WORD_BITS | column` for each column of `centres`."""
-    _distances(vector, centres, power, scratch)
-    for column in range(len(keys)):
-        distance = np.int32(min(scratch[column] * np.float32(UNIT), np.float32(MAX_DISTANCE)))
-        keys[column] = np.uint32(distance) << np.uint32(WORD_BITS) | np.uint32(column)
+    """Fill `keys` with `distance << WORD_BITS | column` for as many columns of `centres`."""
+    if len(vector) == 14 and power == 2:  # half a local feature: it fits in registers, so one pass does it all
+        v = vector
+        point = v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8], v[9], v[10], v[11], v[12], v[13]
+        for column in range(len(keys)):
+            total = np.float32(0)
+            for axis in range(14):
+                total += _power(point[axis] - centres[axis, column], 2)
+            keys[column] = _key(total, column)
+    else:
+        _distances(vector, centres, power, scratch)
+        for column in range(len(keys)):
+            keys[column] = _key(scratch[column], column)
 
 
 @njit(cache=True, nogil=True)
