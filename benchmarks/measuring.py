@@ -4,6 +4,7 @@ import argparse
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -25,6 +26,7 @@ def parse_arguments(description: str | None) -> argparse.Namespace:
     parser.add_argument("--work", type=Path, required=True, metavar="DIR", help="keeps the media for the next run")
     parser.add_argument("--large", type=Path, metavar="DIR", help="a catalog from large_catalog, or a folder of them")
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch copies are cleared away
     arguments.work = arguments.work.absolute()
     arguments.work.mkdir(parents=True, exist_ok=True)
     given = arguments.large
