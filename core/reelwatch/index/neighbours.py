@@ -11,7 +11,7 @@ from reelwatch.index.directory import locate_all
 from reelwatch.index.intrinsics import prefetch
 from reelwatch.index.multisequence import EXHAUSTED, Ints, advance, begin, new_walks
 from reelwatch.index.quantizer import rank_keys
-from reelwatch.index.rerank import FINE_BITS, LEVELS, keep_within, scan
+from reelwatch.index.rerank import FINE_BITS, LEVELS, keep_within, make_tables, scan, three_bytes
 from reelwatch.video.picture import Floats
 
 TIME_BITS = 27
@@ -59,17 +59,17 @@ def find_neighbours(clusters: Clusters, vectors: Floats, effort: Effort) -> Neig
     # A histogram of each feature's distances gives a cut-off that does not depend on the order of the postings.
     histograms, horizons = np.zeros((len(vectors), LEVELS + 1), np.int32), np.full(len(vectors), LEVELS, np.int64)
     scale = np.float32((LEVELS << FINE_BITS) / effort.radius)
-    plan = vectors, quantizer.residuals, quantizer.biases, distances, sizes
+    plan = make_tables(vectors, quantizer.residuals, quantizer.biases, scale), distances, sizes
     cutoff = scale, effort.neighbours, histograms, horizons
     seen = []
     for part, located in zip(clusters.parts, spans, strict=True):
         shard = part.shard
-        life = shard.point_keyframes, shard.feature_models, part.alive, part.whole
+        life = shard.point_places, shard.feature_models, part.alive, part.whole
         seen.append(scan(located, shard.point_codes, life, *plan, *cutoff))
     columns = [np.empty((5, 0), np.int64)]
     for part, found in zip(clusters.parts, seen, strict=True):
         shard = part.shard
-        places = shard.point_keyframes, shard.point_shapes, shard.feature_models, shard.feature_times, shard.serials
+        places = shard.point_places, shard.feature_models, shard.feature_times, shard.serials
         columns.append(_resolve(found, horizons, sizes, *places))
     features, keyframes, shapes, steps, counts = np.hstack(columns)
     return Neighbours(features, keyframes, shapes, steps / scale, counts, (horizons << FINE_BITS) / scale)
@@ -104,8 +104,7 @@ def _resolve(
     found: Array,
     horizons: Ints,
     sizes: Ints,
-    keyframes: Array,
-    shapes: Array,
+    places: Array,
     models: Array,
     times: Array,
     serials: Array,
@@ -115,11 +114,10 @@ def _resolve(
     out = np.empty((5, count), np.int64)
     for number in range(count):
         later = np.int64(found[min(number + _ROWS_AHEAD, count - 1), 2])
-        prefetch(keyframes, later)
-        prefetch(shapes, 3 * later)
+        prefetch(places, 6 * later)
         feature, column, posting = found[number, 0], found[number, 1], found[number, 2]
-        out[0, number], out[1, number] = feature, keyframes[posting]
-        out[2, number] = shapes[posting, 0] | shapes[posting, 1] << 8 | shapes[posting, 2] << 16
+        out[0, number], out[1, number] = feature, three_bytes(places, posting, 0)
+        out[2, number] = three_bytes(places, posting, 3)
         out[3, number], out[4, number] = found[number, 3], sizes[feature, column]
     for number in range(count):
         keyframe = out[1, number]

@@ -19,6 +19,11 @@ _CELLS_AHEAD, _CODES_AHEAD, _CODES_PER_LINE = 12, 64, 8
 """While one cell is scanned, the first codes of a later one are fetched."""
 
 
+@njit(cache=True, nogil=True, inline="always")
+def three_bytes(rows: Array, row: int, first: int) -> int:
+    return int(np.int64(rows[row, first]) | np.int64(rows[row, first + 1]) << 8 | np.int64(rows[row, first + 2]) << 16)
+
+
 @njit(cache=True, nogil=True)
 def _open_spans(spans: Array, sizes: Ints) -> tuple[Array, Ints]:
     """Rows of start, end and column for the open cells that have postings, and where each feature's rows begin."""
@@ -34,17 +39,23 @@ def _open_spans(spans: Array, sizes: Ints) -> tuple[Array, Ints]:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _fill_table(vector: Floats, residuals: Floats, scale: np.float32, sums: Floats, table: Array) -> None:
-    """For each part and each of its centres r, -2 q.r."""
-    factor, axes = np.float32(-2) * scale, residuals.shape[1]
-    for part in range(PARTS):
-        sums[:] = 0
-        for axis in range(0, axes, 2):  # the dimensions are two halves, so there is an even number
-            first, second = factor * vector[axis * PARTS + part], factor * vector[(axis + 1) * PARTS + part]
+def make_tables(vectors: Floats, residuals: Floats, biases: Floats, scale: np.float32) -> Array:
+    """For each feature q, what each value of each byte of a code adds: -2 q.r for a part's centre r, or a bias."""
+    tables, sums = np.empty((len(vectors), 8 * 256), np.int32), np.empty(256, np.float32)
+    factor, axes, last = np.float32(-2) * scale, residuals.shape[1], np.rint(biases * scale).astype(np.int32)
+    for row in range(len(vectors)):
+        vector, table = vectors[row], tables[row]
+        for part in range(PARTS):
+            sums[:] = 0
+            for axis in range(0, axes, 2):  # the dimensions are two halves, so there is an even number
+                first, second = factor * vector[axis * PARTS + part], factor * vector[(axis + 1) * PARTS + part]
+                for pick in range(256):
+                    sums[pick] += first * residuals[part, axis, pick] + second * residuals[part, axis + 1, pick]
             for pick in range(256):
-                sums[pick] += first * residuals[part, axis, pick] + second * residuals[part, axis + 1, pick]
+                table[part << 8 | pick] = np.int32(np.rint(sums[pick]))
         for pick in range(256):
-            table[part << 8 | pick] = np.int32(np.rint(sums[pick]))
+            table[PARTS << 8 | pick] = last[pick]
+    return tables
 
 
 @njit(cache=True, nogil=True)
@@ -52,9 +63,7 @@ def scan(
     spans: Array,
     codes: Array,
     life: tuple[Array, Array, Array, bool],
-    vectors: Floats,
-    residuals: Floats,
-    biases: Floats,
+    tables: Array,
     distances: Ints,
     sizes: Ints,
     scale: np.float32,
@@ -64,10 +73,8 @@ def scan(
 ) -> Array:
     """Rows of feature, column in `sizes`, posting and distance, for postings within the feature's horizon."""
     opened, firsts = _open_spans(spans, sizes)
-    table, sums = np.empty(8 * 256, np.int32), np.empty(256, np.float32)
-    table[PARTS << 8 :] = np.rint(biases * scale)
-    found, count = np.empty((2 * min(wanted, 64) * len(vectors), 4), np.uint32), 0
-    for row in range(len(vectors)):
+    found, count = np.empty((2 * min(wanted, 64) * len(tables), 4), np.uint32), 0
+    for row in range(len(tables)):
         first, last, room = firsts[row], firsts[row + 1], np.int64(count + 1)
         if first == last:
             continue
@@ -75,7 +82,9 @@ def scan(
             room += np.int64(opened[span, 1] - opened[span, 0])
         if room > len(found):
             found = _grown(found, count, 2 * int(room))
-        _fill_table(vectors[row], residuals, scale, sums, table)
+        table = tables[row]
+        for entry in range(0, len(table), 16):
+            prefetch(table, entry)
         bases = distances[row], scale / np.float32(UNIT)
         cutoff = wanted, histograms[row], horizons
         count = _scan_feature(row, opened[first:], last - first, codes, life, table, bases, cutoff, found, count)
@@ -106,7 +115,7 @@ def _scan_feature(
 
     The last entry of a feature's histogram is how many postings lie within its horizon.
     """
-    keyframes, models, alive, whole = life
+    places, models, alive, whole = life
     (distances, factor), (wanted, histogram, horizons) = bases, cutoff
     horizon, within, end = horizons[row], np.int64(histogram[LEVELS]), np.uint64(count)
     for span in range(spans):
@@ -119,7 +128,7 @@ def _scan_feature(
             code, distance = codes[posting], base
             for part in range(8):
                 distance += table[np.uint64(part << 8) + (code >> np.uint64(8 * part) & np.uint64(255))]
-            if distance < horizon << FINE_BITS and (whole or alive[models[keyframes[posting]]]):
+            if distance < horizon << FINE_BITS and (whole or alive[models[three_bytes(places, posting, 0)]]):
                 distance = max(distance, np.int64(0))
                 found[end, 0], found[end, 1], found[end, 2], found[end, 3] = row, column, posting, distance
                 end += np.uint64(1)

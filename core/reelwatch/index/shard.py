@@ -3,11 +3,13 @@
 import mmap
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numba import njit
 
 from reelwatch.index.arrays import Array, header, unpack
 from reelwatch.index.block import Block
@@ -38,14 +40,17 @@ class Shard:
     feature_times: Array
     point_directory: Directory
     point_codes: Array
-    """The visual words' postings, by cell: each one's residual code, keyframe and shape."""
-    point_keyframes: Array
-    point_shapes: Array
+    """The visual words' postings, by cell: each one's residual code."""
+    point_places: Array
+    """Its keyframe and its shape, in three bytes each."""
 
     @classmethod
     def open(cls, path: Path) -> Self:
         with path.open("rb") as file:
-            return cls._over(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            buffer = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        with suppress(AttributeError, OSError):  # a search leaps about, and with small pages most leaps miss the TLB
+            buffer.madvise(mmap.MADV_HUGEPAGE)
+        return cls._over(buffer)
 
     @classmethod
     def _over(cls, buffer: mmap.mmap) -> Self:
@@ -86,8 +91,7 @@ class Shard:
             "models": ("u4", postings),
             "feature_times": ("i4", feature_starts[-1]),
             "point_codes": ("u8", points),
-            "point_keyframes": ("u4", points),
-            "point_shapes": ("u1", points, 3),
+            "point_places": ("u1", points, 6),
         }
         layout = {name: (array.dtype, array.shape) for name, array in known.items()}
         layout |= {name: (np.dtype(shape[0]), shape[1:]) for name, shape in shapes.items()}
@@ -106,8 +110,8 @@ class Shard:
             keyframes = np.arange(*feature_starts[model : model + 2])
             out["feature_times"][keyframes] = block.feature_times
             places = take_places(point_places, block.point_cells)
-            out["point_keyframes"][places] = np.repeat(keyframes, block.feature_counts)
-            out["point_codes"][places], out["point_shapes"][places] = block.point_codes, block.point_shapes
+            owners = np.repeat(keyframes.astype("<u4"), block.feature_counts).view(np.uint8).reshape(-1, 4)
+            _scatter(out["point_codes"], out["point_places"], places, block.point_codes, owners, block.point_shapes)
         if path is None:
             return cls._over(buffer)
         with path.open("wb") as file:
@@ -115,3 +119,11 @@ class Shard:
             file.flush()
             os.fsync(file.fileno())
         return cls.open(path)
+
+
+@njit(cache=True, nogil=True)
+def _scatter(codes: Array, rows: Array, places: Array, own: Array, keyframes: Array, shapes: Array) -> None:
+    for point, place in enumerate(places):
+        codes[place] = own[point]
+        for byte in range(3):
+            rows[place, byte], rows[place, 3 + byte] = keyframes[point, byte], shapes[point, byte]
