@@ -15,10 +15,10 @@ from reelwatch.index.writer import open_writer, sync_folder
 
 MIN_BLOCKS, MIN_WEIGHT = 32, 100_000
 """Until there are this many new blocks or postings, each reader indexes them in memory in a few milliseconds."""
-MAX_WEIGHT = 32_000_000
-"""The postings in one shard, which bounds the time and the memory that a merge takes.
+MAX_WEIGHT = 128_000_000
+"""The postings in one shard, which bounds the time that a merge takes. Each further shard slows every search.
 
-A keyframe weighs two, so a shard's keyframes can be numbered in three bytes."""
+A keyframe weighs eight, so a shard's keyframes can be numbered in three bytes."""
 
 _MAX_DEAD_SHARE = 0.2
 _GROWTH = 4

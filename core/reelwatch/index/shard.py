@@ -17,6 +17,9 @@ from reelwatch.index.codebook import Codebooks
 from reelwatch.index.directory import Directory, build_directory, new_counts, take_places, tally
 
 FORMAT = 1
+WINDOW = 16_000_000
+"""Postings held in memory at once while a shard file is written."""
+
 _KIND = "shard"
 _DIRECTORIES = ("model_directory", "point_directory")
 
@@ -65,7 +68,7 @@ class Shard:
     def build(
         cls, serials: Sequence[int], read: Callable[[int], Block], codebooks: Codebooks, path: Path | None = None
     ) -> Self:
-        """Index the blocks, reading each twice so that only the shard itself is held in memory."""
+        """Index the blocks, reading each several times so that little is held in memory."""
         words = codebooks.frames.size
         model_places, point_places = new_counts(words), new_counts(codebooks.features.size)
         frame_counts, feature_counts = [0], [0]
@@ -76,7 +79,7 @@ class Shard:
             feature_counts.append(len(block.feature_times))
         frame_starts, feature_starts = np.cumsum(frame_counts), np.cumsum(feature_counts)
         directories = dict(zip(_DIRECTORIES, map(build_directory, (model_places, point_places)), strict=True))
-        postings, points = (directory.offsets[-1] for directory in directories.values())
+        clustered, points = (int(directory.offsets[-1]) for directory in directories.values())
         known = {
             "serials": np.array(serials, np.int64),
             "frame_starts": frame_starts,
@@ -88,7 +91,7 @@ class Shard:
             "frame_codes": ("u8", frame_starts[-1]),
             "frame_times": ("i4", frame_starts[-1]),
             "frame_boxes": ("u1", frame_starts[-1], 4),
-            "models": ("u4", postings),
+            "models": ("u4", clustered),
             "feature_times": ("i4", feature_starts[-1]),
             "point_codes": ("u8", points),
             "point_places": ("u1", points, 6),
@@ -107,15 +110,31 @@ class Shard:
             for name in ("frame_codes", "frame_times", "frame_boxes"):
                 out[name][frames] = getattr(block, name)
             out["models"][take_places(model_places, np.unique(block.frame_cells))] = model
-            keyframes = np.arange(*feature_starts[model : model + 2])
-            out["feature_times"][keyframes] = block.feature_times
-            places = take_places(point_places, block.point_cells)
-            owners = np.repeat(keyframes.astype("<u4"), block.feature_counts).view(np.uint8).reshape(-1, 4)
-            _scatter(out["point_codes"], out["point_places"], places, block.point_codes, owners, block.point_shapes)
+            out["feature_times"][slice(*feature_starts[model : model + 2])] = block.feature_times
+
+        def postings(first: int, count: int) -> tuple[Array, Array]:
+            codes, rows, starts = np.empty(count, np.uint64), np.empty((count, 6), np.uint8), point_places.copy()
+            for model, block in enumerate(map(read, serials)):
+                keyframes = np.repeat(np.arange(*feature_starts[model : model + 2]), block.feature_counts)
+                places = take_places(starts, block.point_cells) - first
+                _scatter(codes, rows, places, block.point_codes, keyframes, block.point_shapes)
+            return codes, rows
+
         if path is None:
+            out["point_codes"][:], out["point_places"][:] = postings(0, points)
             return cls._over(buffer)
+        # The postings come last, and are gathered a window at a time. Their part of the buffer is never touched.
+        base = np.frombuffer(buffer, np.uint8).ctypes.data
+        codes_at, rows_at = (out[name].ctypes.data - base for name in ("point_codes", "point_places"))
         with path.open("wb") as file:
-            file.write(buffer)
+            file.write(memoryview(buffer)[:codes_at])
+            buffer.madvise(mmap.MADV_DONTNEED)
+            for first in range(0, points, WINDOW):
+                for at, array in zip((codes_at, rows_at), postings(first, min(WINDOW, points - first)), strict=True):
+                    file.seek(at + first * array.strides[0])
+                    file.write(array.data)
+                del array
+            file.truncate(size)
             file.flush()
             os.fsync(file.fileno())
         return cls.open(path)
@@ -124,6 +143,7 @@ class Shard:
 @njit(cache=True, nogil=True)
 def _scatter(codes: Array, rows: Array, places: Array, own: Array, keyframes: Array, shapes: Array) -> None:
     for point, place in enumerate(places):
-        codes[place] = own[point]
-        for byte in range(3):
-            rows[place, byte], rows[place, 3 + byte] = keyframes[point, byte], shapes[point, byte]
+        if 0 <= place < len(codes):
+            codes[place] = own[point]
+            for byte in range(3):
+                rows[place, byte], rows[place, 3 + byte] = keyframes[point] >> 8 * byte & 255, shapes[point, byte]

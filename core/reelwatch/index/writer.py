@@ -92,7 +92,7 @@ class Writer(Records):
             for chunk, strip in enumerate(block.chunks()):
                 batch.put(keys.block_key(serial, chunk), strip)
             first, frames = block.span.tolist()
-            weight = len(block.point_cells) + 2 * len(block.frame_cells) + 2 * len(block.feature_times)
+            weight = len(block.point_cells) + 2 * len(block.frame_cells) + 8 * len(block.feature_times)
             placed = Placed(serial, first, frames, weight)
             batch.put(key, json.dumps([placed, time.time()]).encode())
             batch.put(keys.SERIAL_KEY, b"%d" % (serial + 1))

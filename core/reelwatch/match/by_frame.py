@@ -12,14 +12,14 @@ from reelwatch.match.candidate import Candidate
 from reelwatch.video.borders import is_blank
 from reelwatch.video.picture import Floats, Picture, box_transform
 
-K = 48
+K = 32
 SLACK = 1.1
 """How much further than a descriptor's nearest cell a copy's keyframe may lie (L1)."""
 RADIUS = 2.1
 """How far it may lie by its full code."""
 
 _MOST_CANDIDATES, _MOST_TIMES = 6, 24
-_CROWD, _STANDS_OUT = 8, 0.76
+_CROWD, _STANDS_OUT = 8, 0.72
 """Some layouts, such as a horizon, are common. A candidate must be this much nearer than the eighth reference."""
 
 

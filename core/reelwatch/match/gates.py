@@ -17,7 +17,7 @@ MIN_GLANCE = 0.35
 """The likeness at which one look is worth decoding the segment for. Lower finds more and costs more."""
 
 _MIN_CENTRAL = 2.0
-_MOST_REFUSALS = {"frame": 2, "words": 4, "match": inf}
+_MOST_REFUSALS = {"frame": 1, "words": 4, "match": inf}
 _GRAPHIC_POINTS = 6
 
 
