@@ -32,6 +32,7 @@ class Pace:
 def watch(media: Media, streams: Sequence[Stream], catalog: Path) -> Pace:
     """Start-up is taken out by a run on each stream's first segment alone."""
     arguments = "--json", "--data", catalog
+    run("watch", *media.sources([streams[0].opening]), *arguments)  # compiles the kernels if need be
     opening = run("watch", *media.sources([stream.opening for stream in streams]), *arguments)
     whole = run("watch", *media.sources(streams), *arguments)
     seconds, cpu = sum(stream.seconds - stream.segment_seconds for stream in streams), whole.cpu - opening.cpu
@@ -94,7 +95,6 @@ def main() -> None:
         row(name, *figures, f"{pace.cores:.1f}", f"{pace.found} of {len(streams)}")
         return pace
 
-    run("watch", *media.sources([quiet.opening]), "--data", media.catalog)  # compiles the kernels if need be
     print(f"{usable_cores()} cores; the small catalog holds {size(media.catalog)}")
     columns = "streams per core", "vPDQ", "times vPDQ", "floor", "share of floor", "cores used", "streams matched"
     heading("case", *columns)
