@@ -1,13 +1,17 @@
 """Compiling the numba kernels ahead of time, so that no live segment waits for the compiler."""
 
 import hashlib
+import pickle
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import cv2
 import numba
 import numpy as np
 from filelock import FileLock
+from numba.extending import is_jitted
 
 from reelwatch.catalog import Catalog
 from reelwatch.monitor import Monitor
@@ -22,12 +26,26 @@ def warm_up(catalog: Catalog) -> None:
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     build = hashlib.sha256(repr([numba.__version__, *(path.stat().st_mtime for path in sources)]).encode())
     cache = Path(str(is_blank.stats.cache_path))  # beside the package, or in the user's cache if that is read-only
-    marker = cache / "warm"
+    record = cache / f"warm-{build.hexdigest()[:16]}.pickle"
     with FileLock(cache / "warm.lock"):
-        if not marker.exists() or marker.read_text() != build.hexdigest():
+        if not record.exists():
             _rehearse()
-            marker.write_text(build.hexdigest())
+            for outdated in cache.glob("warm-*"):
+                outdated.unlink()
+            draft = record.with_suffix(".new")
+            draft.write_bytes(pickle.dumps({name: kernel.signatures for name, kernel in _kernels().items()}))
+            draft.rename(record)
+        compiled = pickle.loads(record.read_bytes())
+    for name, kernel in _kernels().items():  # from numba's cache now, rather than in the midst of the first match
+        for signature in compiled.get(name, ()):
+            kernel.compile(signature)
     catalog.clusters()
+
+
+def _kernels() -> dict[str, Any]:
+    modules = (module for name, module in list(sys.modules.items()) if name.startswith("reelwatch."))
+    found = (value for module in modules for value in vars(module).values() if is_jitted(value))
+    return {f"{kernel.__module__}.{kernel.__name__}": kernel for kernel in found}
 
 
 def _rehearse() -> None:
