@@ -10,6 +10,7 @@ from reelwatch.video.segment import Segment
 
 MAX_SEGMENT_BYTES = 64 * 2**20
 MAX_NAME_BYTES = 255
+MAX_CAUSE_BYTES = 1000
 MAX_SECONDS = 10**11
 """Bounds the times in headers, and so turns away a wall-clock time given in milliseconds."""
 
@@ -27,6 +28,8 @@ class End:
     stream: str
     epoch: str | None
     reason: EndReason
+    cause: str | None = None
+    """Of an outage: what went wrong, in one line with no secret in it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +69,8 @@ def stream_of(record: Record) -> str:
 def encode(item: Segment | End) -> Payload:
     if isinstance(item, End):
         control = next(name for name, reason in _CONTROLS.items() if reason == item.reason)
-        return Payload(item.stream.encode(), b"", {"control": control} | _headers({"epoch": item.epoch}))
+        headers = {"control": control} | _headers({"epoch": item.epoch, "cause": item.cause})
+        return Payload(item.stream.encode(), b"", headers)
     fields = {
         "epoch": item.epoch,
         "sequence": item.sequence,
@@ -87,7 +91,8 @@ def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
     if "control" in headers:
         if headers["control"] not in _CONTROLS:
             raise RecordError(f"header control is end or outage, not {headers['control'][:60]!r}")
-        return End(stream, epoch, _CONTROLS[headers["control"]])
+        cause = headers.get("cause", b"")[:MAX_CAUSE_BYTES].decode(errors="replace")
+        return End(stream, epoch, _CONTROLS[headers["control"]], cause or None)
     sequence, wall_time = _number(headers, "sequence", 2**53), _number(headers, "wall-time", MAX_SECONDS)
     if epoch is None:
         epoch = previous[0] if previous else f"{record.timestamp:.3f}-{record.offset}"
@@ -107,7 +112,7 @@ def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
 
 
 def _headers(fields: Mapping[str, object]) -> dict[str, bytes]:
-    return {name: str(value).encode() for name, value in fields.items() if value is not None}
+    return {name: str(value).encode(errors="replace") for name, value in fields.items() if value is not None}
 
 
 def _number(headers: Mapping[str, bytes], name: str, limit: int) -> float | None:
