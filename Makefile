@@ -1,14 +1,16 @@
-# Needs only make and Python 3.11 or later. Everything else is installed into .venv.
+# Needs only make and Python 3.11 or later, and micromamba for test-all. The rest is installed into .venv.
 
 PYTHON ?= python3
 PORT ?= 9092
 BIN := .venv/bin
+PROGRAMS := $(CURDIR)/.venv/tools
 
-.PHONY: help demo test lint broker codebook
+.PHONY: help demo test test-all lint broker codebook
 
 help:
 	@echo "make demo              watch a small generated broadcast"
-	@echo "make test              run the tests (ARGS=... goes to pytest)"
+	@echo "make test              run the tests that need only Python (ARGS=... goes to pytest)"
+	@echo "make test-all          install MediaMTX, FFmpeg, kcat, Prometheus and Compose, and run every test"
 	@echo "make lint              check style and types"
 	@echo "make broker PORT=9092  run Apache Kafka on loopback until interrupted"
 	@echo "make codebook          train the default codebook again"
@@ -17,7 +19,11 @@ demo: .venv/installed
 	$(BIN)/reelwatch demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m "not tools" $(ARGS)
+
+test-all: .venv/installed-dev
+	tools/programs.sh "$(PROGRAMS)"
+	PATH="$(PROGRAMS)/bin:$$PATH" $(BIN)/pytest $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
