@@ -15,3 +15,7 @@ class CatalogError(ReelwatchError):
 
 class ImageError(ReelwatchError):
     """An image, or a region of one, cannot be searched for or written."""
+
+
+class MissingBlockError(CatalogError):
+    """A reference's manifest came without all of its blocks."""

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reelwatch.errors import CatalogError
+from reelwatch.errors import MissingBlockError
 
 from .changes import Batch, Block, Change, Manifest
 from .tasks import Lane
@@ -76,7 +76,7 @@ def _write_change(writer: "Writer", change: Change | None, position: bytes | Non
         case Manifest(reference=reference) if reference:
             try:
                 writer.commit(reference, position=position)
-            except CatalogError as error:
+            except MissingBlockError as error:
                 # Compaction can take a replaced version's blocks before its manifest. The newer one follows.
                 log.warning("passed over reference %s: %s", change.id, error)
                 _write_change(writer, None, position)

@@ -56,8 +56,8 @@ def test_a_segment_joined_between_i_frames_starts_at_the_next(tmp_path):
 
 
 def test_segments_past_the_limits_are_refused(tmp_path, monkeypatch):
-    data = write(tmp_path / "a.mp4", range(130), fps=1).read_bytes()
-    with pytest.raises(VideoError, match="lasts 130 s; the limit is 120 s"):
+    data = write(tmp_path / "a.mp4", range(650), fps=1).read_bytes()
+    with pytest.raises(VideoError, match="lasts 650 s; the limit is 600 s"):
         screen(data)
     monkeypatch.setattr(footage, "MAX_SEGMENT_BYTES", 1000)
     with pytest.raises(VideoError, match="the limit is 1,000"):
@@ -69,9 +69,11 @@ def test_history_keeps_the_last_segments_and_walks_across_them(tmp_path):
     for start in range(0, 40, 2):
         history.append(Footage.place(data, screen(data), start))
     assert HISTORY_SECONDS <= history.end - history.start <= HISTORY_SECONDS + 4
-    pictures = history.pictures(35.75, 36.25)
+    pictures = history.pictures(35.75, 36.25, exact=True)
     assert [picture.time for picture in pictures] == pytest.approx([35.8, 35.9, 36, 36.1, 36.2])
     assert [number(pictures[index].luma) for index in (0, 2, 4)] == [45, 0, 5]
-    assert [picture.time for picture in history.walk(37.8, 1)] == pytest.approx([n / 10 for n in range(379, 400)])
-    assert [picture.time for picture in history.walk(36.1, -1)][:3] == pytest.approx([36, 35.9, 35.8])
+    assert [picture.time for picture in history.walk(37.8, 1, exact=True)] == pytest.approx(
+        [n / 10 for n in range(379, 400)]
+    )
+    assert [picture.time for picture in history.walk(36.1, -1, exact=True)][:3] == pytest.approx([36, 35.9, 35.8])
     assert history.look_before(36).time == 34

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 from rocksdict import Rdict, WriteBatch
 
-from reelwatch.errors import CatalogError
+from reelwatch.errors import MissingBlockError
 from reelwatch.index import keys
 from reelwatch.index.block import Block
 from reelwatch.index.codebook import Codebooks
@@ -109,7 +109,7 @@ class Writer(Records):
                 elif placed := self._committed(old, reference.version, number):
                     blocks.append(placed)
                 else:
-                    raise CatalogError(f"block {number} of reference {reference.id!r} is missing")
+                    raise MissingBlockError(f"block {number} of reference {reference.id!r} is missing")
             entry = Entry(reference, tuple(blocks))
             if entry != old:
                 batch.put(keys.entry_key(reference.id), entry.to_bytes())

@@ -14,9 +14,11 @@ from reelwatch.video.picture import FINE_STEPS, REACH, Picture
 LOOK_INTERVAL = 2.01
 """No longer stretch goes unseen. The hundredth lets 60 frames at 29.97 a second count as 2 s."""
 MAX_SEGMENT_BYTES = 64 << 20
-MAX_SEGMENT_SECONDS = 120.0
+MAX_SEGMENT_SECONDS = 600.0
 HISTORY_SECONDS, HISTORY_BYTES = 20.0, 64 << 20
 
+_MAX_EXACT_SECONDS = 30.0
+"""Every frame of a longer segment would take too much memory."""
 _DECODED_SECONDS = 5.0
 """How long a segment's dense samples are kept."""
 
@@ -90,6 +92,7 @@ class Footage:
 
     def pictures(self, exact: bool) -> list[Picture]:
         """The dense samples, decoded on first use. `exact` decodes every frame, and gives each sample those around."""
+        exact = exact and self.end - self.start <= _MAX_EXACT_SECONDS
         if exact not in self._pictures:
             steps, decoded = FINE_STEPS if exact else 1, list[Picture]()
             with suppress(VideoError), open_video(self.data) as video:  # past any damage, what was decoded is used
