@@ -78,6 +78,8 @@ def _groups(container: InputContainer, video: VideoStream) -> Iterator[tuple[lis
     spliced, skipped = False, 0
     clock = None
     for packet in container.demux(video):
+        if not packet.size and packet.dts is None and packet.pos is None:
+            break  # PyAV's mark of the end. If tracks have appeared since the start, what follows it may raise
         if not packet.size:
             continue
         jumped = False
