@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import faust
 import mode
-from faust.types import ChannelT, Message, StreamT
+from faust.types import ChannelT, EventT, Message, StreamT
 from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
 from .changes import Batch
@@ -57,7 +57,7 @@ class Agents:
     ) -> None:
         self.pipeline = Pipeline(settings, transport, metrics)
         self.indexer = Indexer(settings.data)
-        self._app = app
+        self._app, self._health = app, metrics.health
         self._changes = SteadyChannel(app)
         app.agent(segments, name="monitor")(self._monitor)
         app.agent(self._changes, name="index")(self._index)
@@ -65,7 +65,12 @@ class Agents:
     async def _monitor(self, records: StreamT[bytes]) -> None:
         records = cast(faust.Stream[bytes], records).noack()
         async for event in records.events():
-            await self.pipeline.submit(_record(event.message), ack=partial(records.ack, event))
+            self._health.begun()
+            await self.pipeline.submit(_record(event.message), ack=partial(self._ack, records, event))
+
+    async def _ack(self, records: StreamT[bytes], event: EventT[bytes]) -> None:
+        await records.ack(event)
+        self._health.finished()
 
     async def _index(self, batches: StreamT[Batch]) -> None:
         async for batch in batches:

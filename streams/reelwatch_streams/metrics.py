@@ -1,26 +1,24 @@
-"""Prometheus metrics, and the server that shows them."""
+"""Prometheus metrics."""
 
-import errno
 import logging
 import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, start_http_server
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from reelwatch.errors import CatalogError, ReelwatchError
+from reelwatch.errors import CatalogError
 from reelwatch.index.store import Store
 
+from .health import Health
 from .monitors.protocol import Reply
+from .settings import STUCK_SECONDS
 from .state import StreamState
 
 log = logging.getLogger(__name__)
-
-DEFAULT_PORTS = range(9464, 9480)
-"""Tried in turn when no port is given, so that several programs can run on one machine."""
 
 _COUNTS = {
     "segments": "Segments monitored.",
@@ -35,7 +33,9 @@ _LAG_BUCKETS = 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800
 
 
 class Metrics:
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, stuck_after: float = STUCK_SECONDS) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.health = health = Health(stuck_after)
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(_CatalogSize(data))
@@ -46,6 +46,10 @@ class Metrics:
         def gauge(name: str, text: str, *labels: str) -> Gauge:
             return Gauge(f"reelwatch_{name}", text, labels, registry=registry)
 
+        gauge("ready", "1 while /readyz succeeds.").set_function(lambda: not health.why_not_ready())
+        gauge("healthy", "1 while /healthz succeeds.").set_function(lambda: not health.why_unhealthy())
+        gauge("partitions", "Partitions that this worker monitors.").set_function(lambda: len(health.partitions or ()))
+        self.backlog = gauge("backlog_records", "Records in this worker's partitions that are not yet committed.")
         self.restarts = counter("monitor_restarts", "Monitor processes that died or hung.")
         self.catalog_lag = gauge("catalog_lag_records", "Offsets of the catalog topic not yet read.")
         self._counts = {name: counter(name, text) for name, text in _COUNTS.items()}
@@ -66,6 +70,8 @@ class Metrics:
 
     def observe(self, reply: Reply, state: StreamState | None, lag: float) -> None:
         self._lag.observe(max(0.0, lag))
+        if reply.stats:  # a monitor process has answered, so it is warm
+            self.health.monitoring()
         for name, counter in self._counts.items():
             if count := reply.stats.get(name):
                 counter.inc(count)
@@ -82,20 +88,6 @@ class Metrics:
 
     def forget(self, stream: str) -> None:
         self._last_segment.remove(stream)
-
-    def serve(self, host: str, port: int | None) -> str:
-        """Serve the metrics from a background thread, and return their URL."""
-        for candidate in [*DEFAULT_PORTS, 0] if port is None else [port]:
-            try:
-                server, _ = start_http_server(candidate, host, self.registry)
-                break
-            except OSError as error:
-                if port is not None or error.errno != errno.EADDRINUSE:
-                    raise ReelwatchError(
-                        f"cannot serve metrics on {host}:{candidate}: {error.strerror}; "
-                        "change --metrics-host or --metrics-port, or pass --no-metrics"
-                    ) from error
-        return f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}/metrics"
 
 
 class _CatalogSize(Collector):

@@ -1,9 +1,10 @@
 """Settings that several commands share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 SEGMENT_TIMEOUT = 30
+STUCK_SECONDS = 180
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,25 @@ class MonitorSettings:
     """Seconds that one segment may take before its process counts as hung."""
     explain: bool = False
     """Whether the processes say why a segment did not match."""
+    stuck_after: int = STUCK_SECONDS
+    """Seconds that records may wait, with none finished, before the program counts as unhealthy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tls:
+    ca: Path | None = None
+    """None: the system's certificates."""
+    certificate: Path | None = None
+    key: Path | None = None
+    key_password: str = field(default="", repr=False)
+    check_hostname: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Sasl:
+    mechanism: str
+    username: str
+    password: str = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +50,8 @@ class KafkaSettings:
     """Of a new segment topic. It bounds how many workers can share the streams."""
     replication: int | None
     """Of new topics. None: three copies, or one on each broker of a smaller cluster."""
+    tls: Tls | None = None
+    sasl: Sasl | None = None
 
     @property
     def listing(self) -> str:

@@ -1,6 +1,8 @@
 """The `reelwatch` command. Each command imports what it needs when it runs, so that the others start quickly."""
 
+import logging
 import os
+import sys
 from typing import Any
 
 import click
@@ -9,7 +11,10 @@ from reelwatch.errors import ReelwatchError
 
 from ..kernels import cache_errors
 from ..memory import reuse_large_buffers
-from . import catalog, demo, search, streams, train
+from . import catalog, check, demo, search, streams, train
+from .logs import log_format, logging_json
+
+log = logging.getLogger(__name__)
 
 
 class _Commands(click.Group):
@@ -28,7 +33,10 @@ class _Commands(click.Group):
             with cache_errors():
                 return super().invoke(ctx)
         except ReelwatchError as error:
-            raise click.ClickException(printable(str(error))) from error
+            if not logging_json():
+                raise click.ClickException(printable(str(error))) from error
+            log.error("%s", error)
+            sys.exit(1)
 
 
 @click.group(
@@ -43,6 +51,7 @@ class _Commands(click.Group):
         streams.publish,
         streams.worker,
         streams.alerts,
+        check.check,
         demo.demo,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
@@ -50,3 +59,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="reelwatch")
 def main() -> None:
     """Watch video streams, and say when one airs a copy of a known video."""
+
+
+for _command in main.commands.values():
+    log_format(_command)

@@ -9,8 +9,10 @@ from typing import Any
 import click
 
 from reelwatch.machine import usable_cores
+from reelwatch.video.locations import TIMEOUT_SECONDS
 
-from ..settings import SEGMENT_TIMEOUT, KafkaSettings, MonitorSettings
+from ..settings import SEGMENT_TIMEOUT, STUCK_SECONDS, KafkaSettings, MonitorSettings
+from . import security
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -40,8 +42,15 @@ def out(help: str, *, required: bool = False) -> Decorator:
 
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object a line, and nothing else, on stdout.")
 realtime = option("--realtime", is_flag=True, help="Play recorded sources at their own pace, as if they were live.")
+source_timeout = option(
+    "--source-timeout",
+    type=click.IntRange(1, 1000),
+    default=TIMEOUT_SECONDS,
+    metavar="SECONDS",
+    help="A live source that sends no video for this long is down, and is tried again.",
+)
 metrics = _stack(
-    option("--metrics/--no-metrics", "serve_metrics", default=True, help="Serve Prometheus metrics at /metrics."),
+    option("--metrics/--no-metrics", "serve_metrics", default=True, help="Serve /metrics, /healthz and /readyz."),
     option("--metrics-host", default="127.0.0.1", metavar="HOST", help="The address to serve them on."),
     option(
         "--metrics-port",
@@ -58,7 +67,9 @@ def monitoring(data_option: Decorator) -> Decorator:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(data: Path, processes: int | None, segment_timeout: int, **rest: Any) -> None:
-            command(settings=MonitorSettings(data, processes or usable_cores(), segment_timeout), **rest)
+            stuck_after = rest.pop("stuck_after") or max(STUCK_SECONDS, 6 * segment_timeout)
+            settings = MonitorSettings(data, processes or usable_cores(), segment_timeout, stuck_after=stuck_after)
+            command(settings=settings, **rest)
 
         return _stack(
             data_option,
@@ -74,6 +85,13 @@ def monitoring(data_option: Decorator) -> Decorator:
                 default=SEGMENT_TIMEOUT,
                 metavar="SECONDS",
                 help="Give up on a segment that takes longer than this.",
+            ),
+            option(
+                "--stuck-after",
+                type=click.IntRange(1, 86_400),
+                metavar="SECONDS",
+                help=f"Fail /healthz when records wait this long with none finished. By default {STUCK_SECONDS}, "
+                "or six segment timeouts if that is more.",
             ),
         )(run)
 
@@ -96,8 +114,15 @@ def kafka(*, required: bool) -> Decorator:
             topics = {name: rest.pop(f"{name}_topic") or f"{topic_prefix}.{_dashed(name)}" for name in _TOPICS}
             if len(set(topics.values())) < len(topics):
                 raise click.UsageError("each topic needs a name of its own")
+            tls, sasl = security.take_security(rest)
             settings = broker and KafkaSettings(
-                broker, group or topic_prefix, **topics, partitions=partitions, replication=replication
+                broker,
+                group or topic_prefix,
+                **topics,
+                partitions=partitions,
+                replication=replication,
+                tls=tls,
+                sasl=sasl,
             )
             command(kafka=settings, **rest)
 
@@ -113,6 +138,7 @@ def kafka(*, required: bool) -> Decorator:
             option("--group", **name, help="The workers' consumer group. By default the prefix."),
             option("--partitions", default=12, **count, help="Partitions of a new segment topic."),
             option("--replication", **count, help="Copies of new topics. By default 3, or one a broker if fewer."),
+            *(option(flag, **attributes) for flag, attributes in security.OPTIONS.items()),
         )(run)
 
     return decorate

@@ -30,6 +30,7 @@ _sources = click.argument("sources", metavar="[NAME=]SOURCE...", nargs=-1, requi
 @options.monitoring(options.data())
 @options.as_json
 @options.realtime
+@options.source_timeout
 @options.option(
     "--explain", is_flag=True, help="Say of each stretch that did not match what turned its candidates down."
 )
@@ -39,12 +40,13 @@ def watch(
     settings: MonitorSettings,
     as_json: bool,
     realtime: bool,
+    source_timeout: int,
     explain: bool,
     serve_metrics: bool,
     metrics_host: str,
     metrics_port: int | None,
 ) -> None:
-    """Watch files or HLS playlists with no broker, and print alerts.
+    """Watch files and live streams with no broker, and print alerts.
 
     Each source is a stream, named after the source's stem unless NAME= says otherwise.
     """
@@ -57,7 +59,9 @@ def watch(
             log.warning("the catalog at %s is empty; nothing will match until references are added", settings.data)
     metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)
     on_event = print_json if as_json else print_event
-    if not run_until_stopped(lambda stop: embedded.watch(named, settings, metrics, on_event, stop, realtime=realtime)):
+    if not run_until_stopped(
+        lambda stop: embedded.watch(named, settings, metrics, on_event, stop, realtime=realtime, timeout=source_timeout)
+    ):
         sys.exit(1)
 
 
@@ -65,14 +69,17 @@ def watch(
 @_sources
 @options.as_json
 @options.realtime
+@options.source_timeout
 @options.kafka(required=True)
-def publish(sources: tuple[str, ...], as_json: bool, realtime: bool, kafka: KafkaSettings) -> None:
-    """Send files or HLS playlists to Kafka, as segments for workers."""
+def publish(sources: tuple[str, ...], as_json: bool, realtime: bool, source_timeout: int, kafka: KafkaSettings) -> None:
+    """Send files and live streams to Kafka, as segments for workers."""
     from ..feed import name_sources
     from ..kafka import publisher
 
     named = name_sources(sources)
-    counts, whole = run_until_stopped(lambda stop: publisher.publish(kafka, named, stop, realtime=realtime), kafka)
+    counts, whole = run_until_stopped(
+        lambda stop: publisher.publish(kafka, named, stop, realtime=realtime, timeout=source_timeout), kafka
+    )
     for stream in named:
         if as_json:
             print_json({"stream": stream, "segments": counts[stream], "topic": kafka.segments})
@@ -129,9 +136,10 @@ def run_until_stopped(job: Callable[["asyncio.Event"], Awaitable[T]], kafka: Kaf
 
 
 def _metrics(settings: MonitorSettings, serve: bool, host: str, port: int | None) -> "Metrics":
+    from .. import endpoints
     from ..metrics import Metrics
 
-    metrics = Metrics(settings.data)
+    metrics = Metrics(settings.data, settings.stuck_after)
     if serve:
-        log.info("metrics at %s", metrics.serve(host, port))
+        log.info("metrics at %s", endpoints.serve(metrics.registry, metrics.health, host, port))
     return metrics

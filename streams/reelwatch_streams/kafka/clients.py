@@ -9,16 +9,24 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.errors import (
+    ClusterAuthorizationFailedError,
+    GroupAuthorizationFailedError,
+    KafkaConnectionError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+)
 
 from reelwatch.errors import ReelwatchError
 
 from ..records import MAX_SEGMENT_BYTES
 from ..settings import KafkaSettings
+from .security import connection_options, faust_credentials, why_unreachable
 
 MAX_RECORD_BYTES = MAX_SEGMENT_BYTES + 2**16
 """A segment with its key and headers."""
 REQUEST_SECONDS = 60
+SEE_CHECK = "`reelwatch check` lists the topics and ACLs that are needed"
 
 
 def client_options(settings: KafkaSettings) -> dict[str, Any]:
@@ -26,6 +34,7 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
         "bootstrap_servers": list(settings.brokers),
         "client_id": "reelwatch",
         "request_timeout_ms": REQUEST_SECONDS * 1000,
+        **connection_options(settings),
     }
 
 
@@ -33,6 +42,7 @@ def faust_options(settings: KafkaSettings) -> dict[str, Any]:
     """The same as `client_options`, in Faust's words."""
     return {
         "broker": [f"aiokafka://{broker}" for broker in settings.brokers],
+        "broker_credentials": faust_credentials(settings),
         "broker_client_id": "reelwatch",
         "broker_request_timeout": REQUEST_SECONDS,
         "producer_request_timeout": REQUEST_SECONDS,
@@ -47,15 +57,21 @@ def plain_errors(settings: KafkaSettings) -> Iterator[None]:
         yield
     except KafkaConnectionError as error:
         raise ReelwatchError(f"cannot reach Kafka at {brokers}") from error
+    except (TopicAuthorizationFailedError, GroupAuthorizationFailedError, ClusterAuthorizationFailedError) as error:
+        raise ReelwatchError(f"Kafka at {brokers} denied access ({error}); {SEE_CHECK}") from error
     except KafkaError as error:
         raise ReelwatchError(f"Kafka at {brokers}: {error}") from error
 
 
 @asynccontextmanager
 async def administering(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
+    """Every command's first client, and so the one that explains a failure to connect."""
     admin = AIOKafkaAdminClient(**client_options(settings))
     try:
-        await admin.start()
+        try:
+            await admin.start()
+        except KafkaConnectionError as error:
+            raise ReelwatchError(await why_unreachable(settings)) from error
         yield admin
     finally:
         await admin.close()

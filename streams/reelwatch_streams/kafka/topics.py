@@ -1,6 +1,8 @@
 """The topics, and the settings that they are created with."""
 
 import asyncio
+import time
+from collections.abc import Iterable, Iterator
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
@@ -9,7 +11,7 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 from reelwatch.errors import ReelwatchError
 
 from ..settings import KafkaSettings
-from .clients import MAX_RECORD_BYTES, administering
+from .clients import MAX_RECORD_BYTES, REQUEST_SECONDS, SEE_CHECK, administering
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 MIB, GIB = 2**20, 2**30
@@ -55,7 +57,10 @@ async def prepare_topics(settings: KafkaSettings, *, create: bool = True) -> dic
             raise ReelwatchError(f"there is no catalog topic {settings.catalog} at {','.join(settings.brokers)}")
         if missing := [name for name in wanted(settings) if name not in present]:
             await _create(admin, settings, missing)
-            while not set(missing) <= (present := await _partition_counts(admin)).keys():
+            deadline = time.monotonic() + REQUEST_SECONDS
+            while unseen := set(missing) - (present := await _partition_counts(admin)).keys():
+                if time.monotonic() > deadline:
+                    raise ReelwatchError(f"cannot see the topic {min(unseen)}; {SEE_CHECK}")
                 await asyncio.sleep(0.05)
         await _check(admin, settings, present)
         return present
@@ -75,16 +80,29 @@ async def _create(admin: AIOKafkaAdminClient, settings: KafkaSettings, names: li
     ]
     for name, code, message in (await admin.create_topics(topics)).topic_errors:
         if code not in (0, TopicAlreadyExistsError.errno):
-            raise ReelwatchError(f"cannot create the topic {name}: {message or for_code(code).__name__}")
+            cause = (message or for_code(code).__name__).rstrip(".")
+            raise ReelwatchError(f"cannot create the topic {name}: {cause}; {SEE_CHECK}")
 
 
 async def _check(admin: AIOKafkaAdminClient, settings: KafkaSettings, partitions: dict[str, int]) -> None:
-    """Refuse the settings that would lose references or states without a sign."""
-    for name in (settings.catalog, settings.listing, settings.state):
-        if partitions[name] != 1:
-            raise ReelwatchError(f"the topic {name} has {partitions[name]} partitions and must have one")
-    resource = ConfigResource(ConfigResourceType.TOPIC, settings.catalog, {"cleanup.policy": None})
-    (response,) = await admin.describe_configs([resource])
-    for _, policy, *_ in response.resources[0][4]:
-        if policy != "compact":
-            raise ReelwatchError(f"the topic {settings.catalog} has cleanup.policy={policy} and must have compact")
+    configs = await configurations(admin, wanted(settings))
+    for name in wanted(settings):
+        for danger in dangers(settings, name, partitions[name], configs.get(name, {})):
+            raise ReelwatchError(f"the topic {name} {danger}")
+
+
+async def configurations(admin: AIOKafkaAdminClient, names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """A topic's is empty if it does not exist, or if this client may not see it."""
+    (response,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name) for name in names])
+    return {name: {key: value for key, value, *_ in entries} for *_, name, entries in response.resources}
+
+
+def dangers(settings: KafkaSettings, name: str, partitions: int, config: dict[str, str]) -> Iterator[str]:
+    """The settings of a topic that would lose records without a sign."""
+    if name in (settings.catalog, settings.listing, settings.state) and partitions != 1:
+        yield f"has {partitions} partitions and must have one"
+    policy = config.get("cleanup.policy")
+    if name == settings.catalog and policy not in (None, "compact"):
+        yield f"has cleanup.policy={policy} and must have compact"
+    if name in (settings.segments, settings.alerts, settings.dead_letters) and "compact" in (policy or ""):
+        yield f"has cleanup.policy={policy} and must have delete"

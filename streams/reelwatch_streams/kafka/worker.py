@@ -10,6 +10,7 @@ from ..agents import Agents, App
 from ..metrics import Metrics
 from ..settings import KafkaSettings, MonitorSettings
 from ..tasks import race
+from .backlog import watch_backlog
 from .clients import MAX_RECORD_BYTES, faust_options
 from .driver import Driver
 from .follower import following
@@ -49,6 +50,7 @@ async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics
     async def take_partitions(*_: Any, **__: Any) -> None:
         partitions = sorted(tp.partition for tp in app.consumer.assignment())
         await agents.pipeline.pool.reassign(await transport.load(), partitions)
+        metrics.health.joined(partitions)
         log.info("monitoring partitions %s of %s", partitions, kafka.segments)
 
     async def monitor() -> None:
@@ -56,11 +58,14 @@ async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics
         async with following(kafka, settings.data, create=True) as follower:
             metrics.catalog_lag.set_function(lambda: follower.lag)
             # Joining the group comes last, so that no stream waits for this worker to get ready.
+            metrics.health.phase = "catching up with the catalog"
             await follower.catch_up(agents.indexer.apply)
             log.info("%s is up to date with %s", settings.data, kafka.catalog)
+            metrics.health.phase = "warming up"
             await agents.pipeline.pool.start()
+            metrics.health.phase = "joining the group"
             await app.start()
             await follower.follow(agents.index)
 
     app.on_rebalance_complete.connect(take_partitions)
-    await agents.run(lambda: race(monitor(), stop.wait()))
+    await agents.run(lambda: race(monitor(), watch_backlog(kafka, metrics), stop.wait()))

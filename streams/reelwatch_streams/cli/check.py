@@ -1,0 +1,52 @@
+"""check: what reelwatch needs of a Kafka cluster, and whether it has it."""
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from ..settings import KafkaSettings
+from . import options
+from .output import plural, print_json, say
+from .streams import run_until_stopped
+
+ROLES = "worker", "publish", "catalog", "search", "alerts"
+
+
+@click.command()
+@options.option(
+    "--role",
+    "roles",
+    type=click.Choice(ROLES),
+    multiple=True,
+    help="Check the ACLs of this use alone; catalog is add, remove and list. Repeat it for several. By default all.",
+)
+@options.as_json
+@options.kafka(required=True)
+def check(roles: tuple[str, ...], as_json: bool, kafka: KafkaSettings) -> None:
+    """Print the topics, settings and ACLs that are needed, and verify them."""
+    from ..kafka.check import Finding, check_cluster
+    from ..tasks import race
+
+    findings: list[Finding] = []
+
+    async def look() -> None:
+        findings.extend(await check_cluster(kafka, roles or ROLES))
+
+    run_until_stopped(lambda stop: race(look(), stop.wait()), kafka)
+    if not findings:
+        raise click.Abort
+    for finding in findings:
+        if as_json:
+            print_json(asdict(finding))
+            continue
+        say(f"{'FAILED' if finding.problems else 'ok':<7}{finding.kind} {finding.name}")
+        if finding.partitions:
+            config = " ".join(f"{key}={value}" for key, value in finding.config.items())
+            say(f"       needs    {plural(finding.partitions, 'partition')}, {config}")
+        say(f"       ACLs     {', '.join(finding.operations)}")
+        for label, lines in (("problem", finding.problems), ("note", finding.notes)):
+            for line in lines:
+                say(f"       {label:<9}{line}")
+    if any(finding.problems for finding in findings):
+        sys.exit(1)

@@ -1,0 +1,54 @@
+"""Compares a cluster with the topics, settings and ACLs that reelwatch needs. It writes nothing."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from ..settings import KafkaSettings
+from .clients import administering
+from .rights import group_access, needed, topic_access
+from .topics import configurations, dangers, wanted
+
+
+@dataclass(slots=True)
+class Finding:
+    kind: str
+    name: str
+    operations: list[str]
+    partitions: int | None = None
+    config: dict[str, int | str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Differences that are the operator's to choose."""
+
+    def require(self, allowed: Collection[str]) -> None:
+        if denied := [operation for operation in self.operations if operation not in allowed]:
+            self.problems.append(f"not allowed: {', '.join(denied)}")
+
+    def compare(self, actual: dict[str, str]) -> None:
+        for key, value in self.config.items():
+            if key not in actual or set(actual[key].split(",")) == set(str(value).split(",")):
+                continue
+            if key != "max.message.bytes":
+                self.notes.append(f"has {key}={actual[key]}")
+            elif int(actual[key]) < int(value):
+                self.problems.append(f"has {key}={actual[key]} and must have at least {value}")
+
+
+async def check_cluster(settings: KafkaSettings, roles: Collection[str]) -> list[Finding]:
+    operations = needed(settings, roles)
+    findings = [Finding("topic", name, operations[name], *rest) for name, rest in wanted(settings).items()]
+    async with administering(settings) as admin:
+        access = await topic_access(admin, operations)
+        configs = await configurations(admin, operations)
+        for topic in findings:
+            if found := access.get(topic.name):
+                topic.require(found.allowed)
+                if found.partitions:
+                    topic.problems += dangers(settings, topic.name, found.partitions, configs.get(topic.name, {}))
+                    topic.compare(configs.get(topic.name, {}))
+            else:
+                topic.problems.append("does not exist")
+        if "worker" in roles:
+            findings.append(group := Finding("group", settings.group, ["Read"]))
+            group.require(await group_access(admin, settings.group))
+    return findings
