@@ -55,6 +55,8 @@ async def air(topics: Topics, worker: Worker, streams: Sequence[Stream]) -> list
         async def read() -> None:
             async for record in consumer:
                 data = json.loads(record.value)["data"]
+                if "match_id" not in data:
+                    continue
                 if start := sent.get((data["stream"], round(data["detected_at"] / STEP) - 1)):
                     latencies.append(time.monotonic() - start)
 

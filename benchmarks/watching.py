@@ -37,7 +37,7 @@ def watch(media: Media, streams: Sequence[Stream], catalog: Path) -> Pace:
     whole = run("watch", *media.sources(streams), *arguments)
     seconds, cpu = sum(stream.seconds - stream.segment_seconds for stream in streams), whole.cpu - opening.cpu
     matches = [json.loads(line)["data"] for line in whole.stdout.splitlines()]
-    found = {match["stream"] for match in matches if match["reference"] == PROGRAMME}
+    found = {match["stream"] for match in matches if match.get("reference") == PROGRAMME}
     return Pace(seconds / cpu, cpu / (whole.wall - opening.wall), len(found))
 
 

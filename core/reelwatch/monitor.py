@@ -23,9 +23,10 @@ from reelwatch.stats import Stats
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import Footage, History, screen
+from reelwatch.video.outages import Outage
 from reelwatch.video.picture import Picture
 from reelwatch.video.segment import Segment
-from reelwatch.video.sources import read_segments, stream_name
+from reelwatch.video.sources import follow_source, stream_name
 
 
 @dataclass(slots=True)
@@ -50,13 +51,16 @@ class Monitor:
         self._stats = Stats()
 
     def watch(self, source: str | os.PathLike[str], stream: str | None = None) -> Iterator[Alert]:
-        """The alerts of a file or a playlist, as they arise."""
+        """The alerts of a source, as they arise. A live one is followed through outages, which end its matches."""
         source = os.fspath(source)
         stream = stream or stream_name(source)
         try:
-            for segment in read_segments(source, stream):
+            for item in follow_source(source, stream):
+                if isinstance(item, Outage):
+                    yield from self.end(stream, "stream_interrupted")
+                    continue
                 with suppress(VideoError):
-                    yield from self.process(segment)
+                    yield from self.process(item)
             yield from self.end(stream)
         finally:
             self.forget(stream)
@@ -109,6 +113,14 @@ class Monitor:
             )
         return alerts
 
+    def interrupt(self, stream: str) -> list[Alert]:
+        """End a stream's open matches but keep its time, so that the same epoch can go on later."""
+        state = self._streams.get(stream)
+        alerts = self.end(stream, "stream_interrupted")
+        if state:
+            self._streams[stream] = _Stream(state.tracker)
+        return alerts
+
     def _examine(self, stream: _Stream, clusters: Clusters, picture: Picture) -> list[Refused]:
         with self._stats.timing("track"):
             resumptions = self._follow(stream, clusters, picture)
@@ -159,6 +171,10 @@ class Monitor:
 
     def _strip(self, clusters: Clusters, track: Track) -> Strip:
         return Strip(self._catalog.strips, clusters.entries[track.reference])
+
+    def clock(self, stream: str) -> Clock:
+        """Where the stream's latest segment lies in time."""
+        return self._streams[stream].tracker.clock
 
     def lookback(self, stream: str) -> int:
         """How many of the stream's latest segments `restore` can use."""

@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from faust.app import BootStrategy
 from faust.types import Message
 
+from reelwatch.video.locations import TIMEOUT_SECONDS
+
 from .agents import Agents, App
 from .events import Event
 from .feed import feed
@@ -40,12 +42,19 @@ class MemoryTransport(Transport):
         self.segments = app.channel()
         self._app, self._on_event = app, on_event
         self._records: defaultdict[bytes, dict[int, Record]] = defaultdict(dict)
-        self._sent = self._saved = 0
+        self._sent = self._saved = self._sending = 0
         self._segments, self._skipped = Counter[bytes](), Counter[bytes]()
         self._progress = asyncio.Event()
         self._in_order = asyncio.Lock()
 
     async def send(self, payload: Payload) -> None:
+        self._sending += 1
+        try:
+            await self._send(payload)
+        finally:
+            self._sending -= 1
+
+    async def _send(self, payload: Payload) -> None:
         async with self._in_order:
             key, offset, now = payload.key, self._sent + 1, time.time()
             generation = self._app.consumer_generation_id
@@ -80,11 +89,19 @@ class MemoryTransport(Transport):
             records, recent = self._records[state.stream.encode()], {entry.offset for entry in state.recent}
             for offset in [offset for offset in records if offset <= state.offset and offset not in recent]:
                 del records[offset]
+            if not records:
+                del self._records[state.stream.encode()]
             self._saved = max(self._saved, state.offset)
         self._progress.set()
 
     async def recall(self, state: StreamState) -> dict[int, Record]:
         return self._records[state.stream.encode()]
+
+    async def unread(self, partition: int, position: int | None) -> range:
+        return range(position or 1, self._sent + self._sending + 1)
+
+    async def expired(self, partition: int, offset: int) -> bool:
+        return False
 
 
 async def watch(
@@ -95,6 +112,7 @@ async def watch(
     stop: asyncio.Event,
     *,
     realtime: bool = False,
+    timeout: float = TIMEOUT_SECONDS,
 ) -> bool:
     """Watch sources, given by stream name, until they end or `stop` is set. Returns whether all could be read."""
     app = EmbeddedApp("reelwatch")
@@ -108,7 +126,7 @@ async def watch(
         nonlocal whole
         await app.start()
         app.flow_control.resume()  # on Kafka, the first rebalance does this
-        whole = await feed(sources, transport.send, stop, realtime=realtime)
+        whole = await feed(sources, transport.send, stop, realtime=realtime, timeout=timeout)
         await transport.drain()
 
     await agents.run(work)

@@ -1,4 +1,4 @@
-"""Alerts as CloudEvents 1.0 in structured JSON."""
+"""Alerts and notices as CloudEvents 1.0 in structured JSON."""
 
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -7,28 +7,38 @@ from urllib.parse import quote
 
 from reelwatch.alert import Alert
 
+from .notices import Notice
+from .records import MAX_SECONDS
+
 Event = dict[str, Any]
 CONTENT_TYPE = "application/cloudevents+json"
 
 
-def to_event(alert: Alert) -> Event:
-    match = alert.match
-    data = asdict(match) | {
-        "wall_start": _timestamp(match.wall_start),
-        "wall_end": _timestamp(match.wall_end),
-        "detected_at": alert.detected_at,
-        "reason": alert.reason,
-    }
-    time = {} if alert.wall_time is None else {"time": _timestamp(alert.wall_time)}
+def to_event(item: Alert | Notice) -> Event:
+    if isinstance(item, Notice):
+        stream = item.data.stream
+        return _event(item.id, f"stream.{item.kind}", stream, stream, item.time, asdict(item.data))
+    match = item.match
+    data = asdict(match) | {"detected_at": item.detected_at, "reason": item.reason}
+    return _event(item.id, f"match.{item.kind}", match.stream, match.reference, item.wall_time, data)
+
+
+def is_wall_time(field: str) -> bool:
+    """Such a field is seconds since 1970 in the code, and an RFC 3339 time in an event."""
+    return field.startswith("wall_")
+
+
+def _event(id: str, kind: str, stream: str, subject: str, seconds: float | None, data: dict[str, Any]) -> Event:
+    time = _timestamp(seconds)
     return {
         "specversion": "1.0",
-        "id": alert.id,
-        "type": f"reelwatch.match.{alert.kind}",
-        "source": stream_source(match.stream),
-        "subject": match.reference,
-        **time,
+        "id": id,
+        "type": f"reelwatch.{kind}",
+        "source": stream_source(stream),
+        "subject": subject,
+        **({"time": time} if time else {}),
         "datacontenttype": "application/json",
-        "data": _rounded(data),
+        "data": {name: _timestamp(value) if is_wall_time(name) else _rounded(value) for name, value in data.items()},
     }
 
 
@@ -37,7 +47,7 @@ def stream_source(stream: str) -> str:
 
 
 def _timestamp(seconds: float | None) -> str | None:
-    if seconds is None:
+    if seconds is None or not 0 <= seconds < 2 * MAX_SECONDS:
         return None
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 SEGMENT_TIMEOUT = 30
+SILENCE_TIMEOUT = 60
+SESSION_TIMEOUT = 15
 STUCK_SECONDS = 180
 
 
@@ -16,6 +18,12 @@ class MonitorSettings:
     """Seconds that one segment may take before its process counts as hung."""
     explain: bool = False
     """Whether the processes say why a segment did not match."""
+    silence: int = SILENCE_TIMEOUT
+    """Seconds without a usable segment after which a stream is down."""
+    max_lag: int | None = None
+    """A segment whose record is older than this many seconds is skipped."""
+    session_timeout: int = SESSION_TIMEOUT
+    """Seconds after which the group takes the partitions of a worker that it does not hear from."""
     stuck_after: int = STUCK_SECONDS
     """Seconds that records may wait, with none finished, before the program counts as unhealthy."""
 

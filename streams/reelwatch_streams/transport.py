@@ -20,3 +20,11 @@ class Transport(Protocol):
     async def recall(self, state: StreamState) -> dict[int, Record]:
         """The records of `state.recent` that are still to be had, by offset."""
         ...
+
+    async def unread(self, partition: int, position: int | None) -> range | None:
+        """The offsets that wait in a partition from `position`, or from the last commit. None if it cannot be told."""
+        ...
+
+    async def expired(self, partition: int, offset: int) -> bool:
+        """Whether the record at an offset has been deleted."""
+        ...

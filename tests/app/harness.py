@@ -41,8 +41,8 @@ def until(condition):
 
 
 def findings(events):
-    """What events say, without the ids, which differ with the publisher's epoch."""
-    said = [(event["type"], {**event["data"], "match_id": None}) for event in events]
+    """What the events of matches say, without the ids, which differ with the publisher's epoch."""
+    said = [(event["type"], {**event["data"], "match_id": None}) for event in events if "match_id" in event["data"]]
     return sorted(said, key=lambda item: (item[1]["stream"], item[1]["detected_at"], item[1]["reference"], item[0]))
 
 

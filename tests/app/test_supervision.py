@@ -22,6 +22,9 @@ class Log:
     async def recall(self, state):
         return {entry.offset: self.records[entry.offset] for entry in state.recent}
 
+    async def expired(self, partition, offset):
+        return False
+
 
 def run(data, items, signals, timeout=30):
     """Monitor items, sending a signal to the process before those at the given offsets."""

@@ -53,7 +53,7 @@ def test_live_watches_share_a_machine_serve_metrics_and_end_their_matches_when_i
     arguments = "watch", f"advert={demo.references[1]}", "--data", demo_catalog, "--realtime", "--processes", "4"
     first, second = start(*arguments, "--json"), start(*arguments)
     assert first.metrics_url.startswith("http://127.0.0.1:") and first.metrics_url != second.metrics_url
-    first.until(lambda: first.stdout)
+    first.until(lambda: "reelwatch.match.started" in first.stdout)
     assert len(first.children()) == 1
     metrics = first.metrics()
     first.process.send_signal(signal.SIGINT)
@@ -66,7 +66,9 @@ def test_live_watches_share_a_machine_serve_metrics_and_end_their_matches_when_i
     assert match["reason"] in ("stream_interrupted", "reference_ended")
     aired = datetime.fromisoformat(match["wall_end"]) - datetime.fromisoformat(match["wall_start"])
     assert aired.total_seconds() == pytest.approx(match["stream_end"] - match["stream_start"], abs=0.01)
-    second.until(lambda: second.stdout.startswith("started  advert 0:0"))
+    second.until(
+        lambda: second.stdout.startswith("up       advert 0:00.0") and "\nstarted  advert 0:0" in second.stdout
+    )
 
 
 def test_a_chosen_metrics_port_that_is_taken_is_one_line(demo, demo_catalog):

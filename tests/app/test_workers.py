@@ -150,7 +150,7 @@ def test_a_rebalance_and_a_kill_in_mid_match_change_no_event(cluster, worker, de
     second.process.kill()  # most likely with alerts written and their state not yet saved
     air(channel_one[14:], end=True)
 
-    events = [event for stream in streams for event in finished(cluster, stream)]
+    events = [event for stream in streams for event in finished(cluster, stream) if "match_id" in event["data"]]
     expected = {alert.id: to_event(alert) for alert in alerts}
     assert len(ended(expected.values())) == 8
     assert {event["id"] for event in events} == expected.keys()

@@ -11,7 +11,7 @@ import click
 from reelwatch.machine import usable_cores
 from reelwatch.video.locations import TIMEOUT_SECONDS
 
-from ..settings import SEGMENT_TIMEOUT, STUCK_SECONDS, KafkaSettings, MonitorSettings
+from ..settings import SEGMENT_TIMEOUT, SESSION_TIMEOUT, SILENCE_TIMEOUT, STUCK_SECONDS, KafkaSettings, MonitorSettings
 from . import security
 
 Command = Callable[..., None]
@@ -68,7 +68,15 @@ def monitoring(data_option: Decorator) -> Decorator:
         @functools.wraps(command)
         def run(data: Path, processes: int | None, segment_timeout: int, **rest: Any) -> None:
             stuck_after = rest.pop("stuck_after") or max(STUCK_SECONDS, 6 * segment_timeout)
-            settings = MonitorSettings(data, processes or usable_cores(), segment_timeout, stuck_after=stuck_after)
+            settings = MonitorSettings(
+                data,
+                processes or usable_cores(),
+                segment_timeout,
+                stuck_after=stuck_after,
+                silence=rest.pop("silence_timeout"),
+                max_lag=rest.pop("max_lag"),
+                session_timeout=rest.pop("session_timeout", SESSION_TIMEOUT),
+            )
             command(settings=settings, **rest)
 
         return _stack(
@@ -85,6 +93,19 @@ def monitoring(data_option: Decorator) -> Decorator:
                 default=SEGMENT_TIMEOUT,
                 metavar="SECONDS",
                 help="Give up on a segment that takes longer than this.",
+            ),
+            option(
+                "--silence-timeout",
+                type=click.IntRange(1, 10**9),
+                default=SILENCE_TIMEOUT,
+                metavar="SECONDS",
+                help="Report a stream as down after this long without a usable segment.",
+            ),
+            option(
+                "--max-lag",
+                type=click.IntRange(1, 10**9),
+                metavar="SECONDS",
+                help="Skip segments that have waited longer than this, and report the gap. By default none is skipped.",
             ),
             option(
                 "--stuck-after",

@@ -129,18 +129,30 @@ def print_event(event: Event) -> None:
         _print_explanation(event["data"])
         return
     data, kind = event["data"], event["type"].rpartition(".")[2]
+    line = _describe_stream(data) if event["type"].startswith("reelwatch.stream.") else _describe_match(data)
+    colour = {"started": "yellow", "ended": "green", "down": "red", "gap": "red"}.get(kind)
+    click.echo(f"{click.style(f'{printable(kind):7}', fg=colour)}  {printable(line)}")
+
+
+def _describe_stream(data: Mapping[str, Any]) -> str:
+    def join(*fields: str, by: str, form: Callable[[Any], str] = str) -> str:
+        return by.join(form(data[field]) for field in fields if data.get(field) is not None)
+
+    where = f"{data['stream']} {join('stream_start', 'stream_end', by='-', form=clock)}".rstrip()
+    return "  ".join(filter(None, [where, join("wall_start", "wall_end", by=" to "), join("reason", "cause", by=": ")]))
+
+
+def _describe_match(data: Mapping[str, Any]) -> str:
     notes = [f"score {data['score']:.2f}", f"coverage {data['coverage']:.0%}", describe_edits(data["edits"])]
     if data["better_fit"]:
         notes.append(f"{data['better_fit']} fits better")
     if data["reason"]:
         notes.append(data["reason"].replace("_", " "))
-    line = (
+    return (
         f"{data['stream']} {span(data['stream_start'], data['stream_end'])}  "
         f"{data['reference']} {span(data['reference_start'], data['reference_end'])}  "
         f"{', '.join(filter(None, notes))}"
     )
-    colour = {"started": "yellow", "ended": "green"}.get(kind)
-    click.echo(f"{click.style(f'{printable(kind):7}', fg=colour)}  {printable(line)}")
 
 
 def _print_explanation(data: Mapping[str, Any]) -> None:

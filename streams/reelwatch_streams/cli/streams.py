@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from ..settings import KafkaSettings, MonitorSettings
+from ..settings import SESSION_TIMEOUT, KafkaSettings, MonitorSettings
 from . import options
 from .catalog import open_store
 from .output import plural, print_event, print_json, report_client_errors, say
@@ -91,6 +91,13 @@ def publish(sources: tuple[str, ...], as_json: bool, realtime: bool, source_time
 
 @click.command()
 @options.monitoring(options.data(options.WORKER_DATA, "The folder for this worker's own copy of the catalog."))
+@options.option(
+    "--session-timeout",
+    type=click.IntRange(1, 55),
+    default=SESSION_TIMEOUT,
+    metavar="SECONDS",
+    help="How long after this worker dies its streams move to another.",
+)
 @options.option("--json", is_flag=True, expose_value=False, hidden=True)  # a worker prints nothing on stdout
 @options.metrics
 @options.kafka(required=True)

@@ -3,29 +3,36 @@
 import asyncio
 import json
 import logging
+import uuid
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
+from typing import cast
 
 from aiokafka import ConsumerRecord
-from faust.types import AppT, TopicT
+from aiokafka.errors import KafkaError
+from faust.transport.consumer import Consumer
+from faust.types import TP, AppT, TopicT
 
 from reelwatch.errors import ReelwatchError
 
+from ..coverage import Coverage, Span
 from ..events import CONTENT_TYPE, Event
 from ..records import Payload, Record
 from ..settings import KafkaSettings
-from ..state import Recent, StreamState
+from ..state import Recent, StreamState, trim
 from ..transport import Transport
 from .clients import reading
 
 log = logging.getLogger(__name__)
 
-STATE_FORMAT = b"1"
+STATE_FORMAT = b"2"
 
 
 class KafkaTransport(Transport):
     def __init__(self, app: AppT, settings: KafkaSettings) -> None:
-        self._settings = settings
+        self._app, self._settings = app, settings
+        self._writer = uuid.uuid4().hex[:12]
+        """Part of each state's key, so that compaction never lets one worker's old state replace another's newer."""
         self._alerts = app.topic(settings.alerts)
         self._dead_letters = app.topic(settings.dead_letters)
         self._state = app.topic(settings.state)
@@ -47,12 +54,15 @@ class KafkaTransport(Transport):
         await _send(self._state, map(self._encode, states))
 
     async def load(self) -> dict[str, StreamState]:
-        """The last saved state of each of the group's streams."""
+        """The newest saved state of each of the group's streams."""
         async with reading(self._settings, self._settings.state) as reader:
             async for records in reader.read(max(self._saved_offset, reader.kept.start)):
                 latest = {record.key: record for record in records}
-                self._saved |= {state.stream: state for state in map(self._decode, latest.values()) if state}
+                for state in filter(None, map(self._decode, latest.values())):
+                    if state.age >= self._saved.get(state.stream, state).age:
+                        self._saved[state.stream] = state
                 self._saved_offset = records[-1].offset + 1
+        trim(self._saved)
         return self._saved
 
     async def recall(self, state: StreamState) -> dict[int, Record]:
@@ -65,11 +75,28 @@ class KafkaTransport(Transport):
                     found[record.offset] = Record(payload, record.partition, record.offset, record.timestamp / 1000)
         return found
 
+    async def unread(self, partition: int, position: int | None) -> range | None:
+        topic = self._settings.segments
+        if position is None:
+            position = cast(Consumer, self._app.consumer)._committed_offset.get(TP(topic, partition)) or 0
+        try:
+            async with reading(self._settings, topic, partition, max_partition_fetch_bytes=1) as reader:
+                start = max(position, reader.kept.start)
+                async for _ in reader.read(start):  # a transaction's marker takes an offset, but is no record
+                    return range(position, reader.kept.stop)
+        except KafkaError:
+            return None
+        return range(position, position)
+
+    async def expired(self, partition: int, offset: int) -> bool:
+        async with reading(self._settings, self._settings.segments, partition) as reader:
+            return offset < reader.kept.start
+
     def _encode(self, state: StreamState) -> Payload:
         """The value is a line of JSON, then the monitor's snapshot."""
         fields = asdict(state)
         snapshot = fields.pop("snapshot") or b""
-        key = json.dumps([self._settings.group, state.stream]).encode()
+        key = json.dumps([self._settings.group, state.stream, self._writer]).encode()
         return Payload(key, json.dumps(fields).encode() + b"\n" + snapshot, {"format": STATE_FORMAT})
 
     def _decode(self, record: ConsumerRecord) -> StreamState | None:
@@ -80,11 +107,15 @@ class KafkaTransport(Transport):
         line, _, snapshot = record.value.partition(b"\n")
         fields = json.loads(line)
         last, recent = fields.pop("last"), fields.pop("recent")
+        coverage, revision = fields.pop("coverage"), fields.pop("revision")
+        span = coverage.pop("span")
         return StreamState(
             **fields,
             last=(last[0], last[1]) if last else None,
             snapshot=snapshot or None,
             recent=tuple(Recent(*entry) for entry in recent),
+            coverage=Coverage(**coverage, span=Span(*span) if span else None),
+            revision=(revision[0], revision[1]),
         )
 
 

@@ -21,15 +21,15 @@ log = logging.getLogger(__name__)
 
 
 class WorkerApp(App):
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, session_timeout: int) -> None:
         super().__init__(
             settings.group,
             **faust_options(settings),
             topic_allow_declare=False,
             topic_disable_leader=True,
             table_standby_replicas=0,  # with no tables, this has Kafka's round-robin assignor share out partitions
-            broker_session_timeout=15,
-            broker_heartbeat_interval=1,
+            broker_session_timeout=session_timeout,
+            broker_heartbeat_interval=min(1, session_timeout / 4),
             broker_commit_interval=1,
             stream_recovery_delay=0,
             broker_check_crcs=False,  # costly on video, and the decoder trusts no segment anyway
@@ -43,13 +43,16 @@ class WorkerApp(App):
 
 async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics, stop: asyncio.Event) -> None:
     """Monitor the group's share of the streams until `stop` is set."""
-    app = WorkerApp(kafka)
+    app = WorkerApp(kafka, settings.session_timeout)
     transport = KafkaTransport(app, kafka)
     agents = Agents(app, app.topic(kafka.segments), transport, settings, metrics)
 
+    async def give_up_partitions(*_: Any, **__: Any) -> None:
+        await agents.pipeline.release()
+
     async def take_partitions(*_: Any, **__: Any) -> None:
         partitions = sorted(tp.partition for tp in app.consumer.assignment())
-        await agents.pipeline.pool.reassign(await transport.load(), partitions)
+        await agents.pipeline.assign(await transport.load(), partitions)
         metrics.health.joined(partitions)
         log.info("monitoring partitions %s of %s", partitions, kafka.segments)
 
@@ -67,5 +70,6 @@ async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics
             await app.start()
             await follower.follow(agents.index)
 
+    app.on_partitions_revoked.connect(give_up_partitions)
     app.on_rebalance_complete.connect(take_partitions)
     await agents.run(lambda: race(monitor(), watch_backlog(kafka, metrics), stop.wait()))

@@ -14,6 +14,7 @@ from reelwatch.errors import CatalogError, ReelwatchError, VideoError
 from reelwatch.explanation import Explanation
 from reelwatch.video.segment import Segment
 
+from ..coverage import Span
 from ..kernels import cache_errors
 from ..memory import reuse_large_buffers
 from ..records import End
@@ -27,11 +28,17 @@ def answer(monitor: "Monitor", request: Request) -> Reply:
     match request:
         case Segment(stream=stream):
             try:
-                alerts, error = monitor.process(request), None
+                alerts = monitor.process(request)
             except VideoError as problem:
-                alerts, error = [], str(problem)
-            stats = asdict(monitor.take_stats())
-            return Reply(alerts, monitor.snapshot(stream), monitor.lookback(stream), stats, error)
+                return Reply(stats=asdict(monitor.take_stats()), error=str(problem))
+            stats, clock = asdict(monitor.take_stats()), monitor.clock(stream)
+            start = clock.end - clock.duration
+            span = Span(start, clock.end, clock.wall(start), clock.timestamp - clock.duration, stats["gap_seconds"])
+            return Reply(alerts, monitor.snapshot(stream), monitor.lookback(stream), stats, span=span)
+        case End(stream=stream, reason="stream_interrupted"):
+            reply = Reply(monitor.interrupt(stream), monitor.snapshot(stream), stats=asdict(monitor.take_stats()))
+            monitor.forget(stream)
+            return reply
         case End(stream=stream, reason=reason):
             return Reply(monitor.end(stream, reason), stats=asdict(monitor.take_stats()))
         case Restore(stream=stream, snapshot=snapshot, segments=segments):

@@ -8,6 +8,7 @@ from reelwatch.alert import Alert
 from reelwatch.explanation import Explanation
 from reelwatch.video.segment import Segment
 
+from ..coverage import Span
 from ..records import End
 
 
@@ -41,3 +42,5 @@ class Reply:
     """Why this process can monitor nothing, as when the catalog cannot be read."""
     explanation: Explanation | None = None
     """Why the segment did not match, from a process that was started to explain."""
+    span: Span | None = None
+    """Where the segment lay, if it was watched."""
