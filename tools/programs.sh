@@ -5,7 +5,7 @@ prefix=$1
 PATH=$prefix/bin:$PATH
 
 missing=
-for pair in mediamtx:mediamtx ffmpeg:ffmpeg prometheus:prometheus promtool:prometheus docker-compose:docker-compose; do
+for pair in mediamtx:mediamtx ffmpeg:ffmpeg prometheus:prometheus docker-compose:docker-compose; do
     command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 if [ -n "$missing" ]; then
@@ -18,12 +18,24 @@ if [ -n "$missing" ]; then
     micromamba "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge $missing
 fi
 
-# conda-forge has no kcat.
-if ! command -v kcat >/dev/null; then
+# conda-forge has neither kcat nor promtool.
+need_apt() {
     if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
-        echo "error: install kcat, as with 'sudo apt-get install kcat' or 'brew install kcat'" >&2
+        echo "error: put $1 on PATH; it is in the package $2 of Debian and Homebrew" >&2
         exit 1
     fi
     apt-get update --quiet=2
+}
+if ! command -v kcat >/dev/null; then
+    need_apt kcat kcat
     DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends kcat
+fi
+if ! command -v promtool >/dev/null; then
+    need_apt promtool prometheus
+    # Unpacked, because installing the package would also start a server. From Debian 13 it has a package of its own.
+    if apt-cache show promtool 2>/dev/null | grep -q '^Version'; then package=promtool; else package=prometheus; fi
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    (cd "$scratch" && apt-get download --quiet=2 "$package" && dpkg-deb --extract ./*.deb files)
+    install -D "$scratch/files/usr/bin/promtool" "$prefix/bin/promtool"
 fi

@@ -8,7 +8,7 @@ from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, UnknownTopicOrPartitionError, for_code
-from aiokafka.protocol.admin import DescribeGroupsRequest
+from aiokafka.protocol.admin import DescribeGroupsRequest_v3, DescribeGroupsResponse_v3
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
 
@@ -66,8 +66,7 @@ async def group_access(admin: AIOKafkaAdminClient, group: str) -> frozenset[str]
     while True:
         try:
             coordinator = await admin.find_coordinator(group)
-            request = DescribeGroupsRequest([group], include_authorized_operations=True)
-            ((code, *_, bits),) = (await admin._send_request(request, coordinator)).groups
+            ((code, *_, bits),) = (await admin._send_request(_DescribeGroup(group), coordinator)).groups
             if code:
                 raise for_code(code)
             return _operations(bits)
@@ -135,3 +134,17 @@ class _Metadata(Request[_MetadataStruct]):  # type: ignore[misc]
 
     def build(self, struct: Any) -> Any:
         return struct(self._topics, False, False, True)
+
+
+class _DescribeGroupStruct(DescribeGroupsRequest_v3):  # type: ignore[misc]
+    RESPONSE_TYPE = DescribeGroupsResponse_v3  # aiokafka reads the answer as version 2, which drops the operations
+
+
+class _DescribeGroup(Request[_DescribeGroupStruct]):  # type: ignore[misc]
+    API_KEY = 15
+
+    def __init__(self, group: str) -> None:
+        self._group = group
+
+    def build(self, struct: Any) -> Any:
+        return struct([self._group], True)
