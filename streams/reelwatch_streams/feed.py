@@ -2,21 +2,24 @@
 
 import asyncio
 import logging
+import os
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from reelwatch.alert import EndReason
 from reelwatch.errors import ReelwatchError, VideoError
+from reelwatch.video.locations import STDIN
+from reelwatch.video.outages import Outage
 from reelwatch.video.segment import Segment
-from reelwatch.video.sources import read_segments, stream_name
+from reelwatch.video.sources import follow_source, stream_name
 
 from .records import MAX_SEGMENT_BYTES, End, Payload, check_stream_name, encode
 from .tasks import Lane, race
 
 log = logging.getLogger(__name__)
+logging.getLogger("urllib3").setLevel(logging.CRITICAL)  # its warnings quote whole URLs
 
 Send = Callable[[Payload], Awaitable[None]]
 
@@ -26,17 +29,32 @@ def name_sources(arguments: Iterable[str]) -> dict[str, str]:
     sources: dict[str, str] = {}
     for argument in arguments:
         name, equals, source = argument.partition("=")
-        if not equals or "/" in name or Path(argument).exists():
+        if not equals or "/" in name or os.path.exists(argument):
             name, source = stream_name(argument), argument
         if check_stream_name(name) in sources:
             raise ReelwatchError(f"two sources would both be the stream {name!r}; name each with NAME=SOURCE")
+        if source == STDIN and STDIN in sources.values():
+            raise ReelwatchError("standard input can be only one source")
         sources[name] = source
     return sources
 
 
-async def feed(sources: Mapping[str, str], send: Send, stop: asyncio.Event, *, realtime: bool = False) -> bool:
-    """Send every source to its end, or until `stop`. Returns whether all went well; failures are logged."""
-    tasks = [asyncio.create_task(_feed(name, source, send, stop, realtime)) for name, source in sources.items()]
+async def feed(
+    sources: Mapping[str, str],
+    send: Send,
+    stop: asyncio.Event,
+    *,
+    realtime: bool = False,
+    timeout: float,
+) -> bool:
+    """Send every source to its end, or until `stop`. Returns whether all went well; failures are logged.
+
+    An outage of a live source is no failure: it is announced, and the source is tried again.
+    """
+    tasks = [
+        asyncio.create_task(_feed(name, _read(source, name, realtime, timeout), send, stop))
+        for name, source in sources.items()
+    ]
     try:
         return all(await asyncio.gather(*tasks))
     finally:
@@ -44,39 +62,46 @@ async def feed(sources: Mapping[str, str], send: Send, stop: asyncio.Event, *, r
             task.cancel()
 
 
-async def _feed(stream: str, source: str, send: Send, stop: asyncio.Event, realtime: bool) -> bool:
+async def _feed(stream: str, items: Iterator[Segment | Outage], send: Send, stop: asyncio.Event) -> bool:
     epoch, lane = uuid.uuid4().hex[:16], Lane("source")
-    reason: EndReason = "stream_interrupted"
+    end = End(stream, epoch, "stream_interrupted", "told to stop")
     whole = True
 
     async def send_segments() -> None:
-        nonlocal reason, whole
-        segments = _read(source, stream, realtime)
-        while segment := await lane.run(lambda: next(segments, None)):
-            if len(segment.data) > MAX_SEGMENT_BYTES:
-                log.error("%s: segment %d is over the limit of %d bytes", stream, segment.sequence, MAX_SEGMENT_BYTES)
+        nonlocal end, whole
+        down = False
+        while item := await lane.run(lambda: next(items, None)):
+            if isinstance(item, Outage):
+                log.warning("%s: %s; waiting for it", stream, item.cause)
+                down = True
+                await send(encode(replace(end, cause=item.cause)))
+            elif len(item.data) > MAX_SEGMENT_BYTES:
+                log.error("%s: segment %d is over the limit of %d bytes", stream, item.sequence, MAX_SEGMENT_BYTES)
                 whole = False
             else:
-                await send(encode(replace(segment, epoch=epoch)))
-        reason = "stream_ended"
+                if down:
+                    log.info("%s: the source delivers again", stream)
+                    down = False
+                await send(encode(replace(item, epoch=epoch)))
+        end = End(stream, epoch, "stream_ended")
 
     try:
         await race(send_segments(), stop.wait())
     except VideoError as error:
         log.error("%s", error)
-        whole = False
+        end, whole = replace(end, cause=str(error)), False
     finally:
         lane.close()
-    await send(encode(End(stream, epoch, reason)))
+    await send(encode(end))
     return whole
 
 
-def _read(source: str, stream: str, realtime: bool) -> Iterator[Segment]:
+def _read(source: str, stream: str, realtime: bool, timeout: float) -> Iterator[Segment | Outage]:
     """In real time each segment waits for its start, which is then its wall-clock time unless it has one."""
     began, wall_began = time.monotonic(), time.time()
-    for segment in read_segments(source, stream):
-        if realtime and segment.start is not None:
-            time.sleep(max(0.0, began + segment.start - time.monotonic()))
-            if segment.wall_time is None:
-                segment = replace(segment, wall_time=wall_began + segment.start)
-        yield segment
+    for item in follow_source(source, stream, timeout):
+        if realtime and isinstance(item, Segment) and item.start is not None:
+            time.sleep(max(0.0, began + item.start - time.monotonic()))
+            if item.wall_time is None:
+                item = replace(item, wall_time=wall_began + item.start)
+        yield item

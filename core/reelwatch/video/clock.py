@@ -9,7 +9,9 @@ _WRAP = (1 << 33) / 90_000
 """MPEG-TS timestamps start again after this many seconds."""
 _MAX_LEAP = 600.0
 """A timestamp further ahead than this was reset, rather than following a gap."""
-_JITTER = 0.25
+JITTER = 0.25
+MAX_HOLD = 2.0
+"""At a variable frame rate a frame may stay this long. A longer time without one is a gap."""
 
 
 @dataclass(slots=True)
@@ -24,6 +26,8 @@ class Clock:
     duration: float = 0.0
     wall_origin: float | None = None
     """The wall-clock time of stream time 0, going by the last segment that gave one."""
+    hold: float = 0.0
+    """The longest that a frame of the last segment stayed."""
 
     def place(self, segment: Segment, screening: Screening) -> tuple[float, float]:
         """Return the stream time of the segment's first decodable frame, and the seconds unseen before it."""
@@ -34,10 +38,14 @@ class Clock:
             start = 0.0
         else:
             leap = (screening.timestamp - self.timestamp + _WRAP / 2) % _WRAP - _WRAP / 2
-            follows = not segment.discontinuity and -_JITTER <= leap <= _MAX_LEAP
+            follows = not segment.discontinuity and -JITTER <= leap <= _MAX_LEAP
             missing = (segment.sequence - self.sequence - 1) * self.duration if segment.epoch else 0.0
             start = self.end + (leap if follows else missing + screening.lead)
-        unseen = 0.0 if first or start - self.end <= _JITTER else start - self.end
+        # A segment does not say how long its last frame stays, so its other frames are the guide.
+        adjacent = self.sequence == segment.sequence - 1 and not (segment.discontinuity or screening.lead)
+        held = min(max(self.hold, screening.hold), MAX_HOLD) if adjacent else 0.0
+        unseen = 0.0 if first or start - self.end <= max(JITTER, held) else start - self.end
+        self.hold = screening.hold
         self.sequence, self.duration = segment.sequence, screening.duration
         self.end, self.timestamp = start + screening.duration, screening.timestamp + screening.duration
         if segment.wall_time is not None:

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import Self
 
 from reelwatch.errors import VideoError
@@ -33,6 +33,8 @@ class Screening:
     """Seconds before it that cannot be decoded, as when a stream is joined between I-frames."""
     duration: float
     looks: list[Picture]
+    hold: float = 0.0
+    """The longest that one frame is followed by no other."""
 
 
 def screen(data: bytes) -> Screening:
@@ -61,7 +63,9 @@ def screen(data: bytes) -> Screening:
         if not looks:
             raise VideoError("has no frame that can be decoded")
         lead = groups[0].skipped * (last.duration or 0)
-        return Screening(-groups[0].shift * video.tick, lead * video.tick, end * video.tick, looks)
+        shown = sorted(packet.pts or 0 for group in groups for packet in group.packets)
+        hold = max((after - stamp for stamp, after in pairwise(shown)), default=0) * video.tick
+        return Screening(-groups[0].shift * video.tick, lead * video.tick, end * video.tick, looks, hold)
 
 
 def _plan(shown: list[int], until: int, interval: float) -> list[int]:

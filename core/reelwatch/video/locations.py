@@ -1,5 +1,7 @@
 """Where a source lies, on disk or on a web server, and how its bytes are read."""
 
+import re
+import time
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,23 +14,56 @@ if TYPE_CHECKING:
 
 TIMEOUT_SECONDS = 15
 """How long a server may stay silent."""
+STDIN = "-"
+
+_TOKEN = re.compile(r"[=&@:]|[A-Za-z0-9]{16}|[0-9a-fA-F-]{32}")
+_PATIENCE = 4
+"""A download may take this many timeouts in all, so that a server which sends a trickle is given up on."""
 
 
 class MissingError(VideoError):
     """There is nothing at a location."""
 
 
+class UnreachableError(VideoError):
+    """A web server does not give what was asked of it. It may later."""
+
+
+class NotServedError(MissingError, UnreachableError):
+    """A web server has nothing at a location."""
+
+
+def scheme(location: str) -> str:
+    """A URL's scheme in lower case, or nothing for a path."""
+    return location.partition("://")[0].lower() if "://" in location else ""
+
+
 def is_remote(location: str) -> bool:
-    return location[:8].lower().startswith(("http://", "https://"))
+    return scheme(location) in ("http", "https")
+
+
+def public_parts(url: str) -> tuple[str, str]:
+    """The host and the path of a URL, less all that could be secret. Either may be empty.
+
+    Tokens travel in folder names, and in RTMP and RTSP as the last part too. So only a web file's name is kept.
+    """
+    authority, rest = re.findall(r"([^/?#]*)(.*)", url.partition("://")[2], re.DOTALL)[0]
+    host = authority.rpartition("@")[2]
+    unescaped_password = "@" in rest and (":" in authority or "@" in authority)
+    if unescaped_password or not re.fullmatch(r"([\w.-]*|\[[\w:.%]+\])(:\d+)?", host):
+        return "", ""
+    folders, _, name = re.split(r"[?#]", rest)[0].rpartition("/")
+    name = name.partition(";")[0]
+    if not is_remote(url) or not name or _TOKEN.search(name):
+        return host, "/..." if folders or name else ""
+    return host, f"/.../{name}" if folders else f"/{name}"
 
 
 def describe(location: str) -> str:
-    """A location as messages show it: a URL loses its password and its query, where tokens travel."""
+    """A location as messages show it, with no password or token."""
     if "://" not in location:
-        return location
-    scheme, _, rest = location.partition("://")
-    host, slash, path = rest.partition("?")[0].partition("#")[0].partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+        return "standard input" if location == STDIN else location
+    return f"{scheme(location)}://{''.join(public_parts(location)) or '...'}"
 
 
 def resolve(playlist: str, uri: str) -> str:
@@ -49,6 +84,9 @@ def resolve(playlist: str, uri: str) -> str:
 
 class Fetcher:
     """Reads files and URLs, keeping connections and cookies from one read to the next."""
+
+    def __init__(self, timeout: float = TIMEOUT_SECONDS) -> None:
+        self.timeout = timeout
 
     @cached_property
     def _session(self) -> "requests.Session":
@@ -76,23 +114,25 @@ class Fetcher:
 
     def _download(self, url: str, span: range | None) -> tuple[bytes, str]:
         import requests
+        import urllib3
 
         headers = {} if span is None else {"Range": f"bytes={span.start}-{span.stop - 1}"}
+        deadline = time.monotonic() + _PATIENCE * self.timeout
         try:
-            with self._session.get(url, headers=headers, timeout=TIMEOUT_SECONDS, stream=True) as response:
+            with self._session.get(url, headers=headers, timeout=self.timeout, stream=True) as response:
                 if not response.ok:
-                    kind = MissingError if response.status_code in (404, 410) else VideoError
+                    kind = NotServedError if response.status_code in (404, 410) else UnreachableError
                     raise kind(f"{describe(url)}: the server answered {response.status_code}")
-                if span is None or response.status_code == 206:
-                    return response.content, response.url
-                data = bytearray()  # the server ignores ranges, and what it sends may never end
-                for chunk in response.iter_content(min(span.stop, 1 << 16)):
+                if response.status_code == 206:
+                    span = None
+                data = bytearray()  # if the server ignores ranges, what it sends may never end
+                while (span is None or len(data) < span.stop) and (chunk := response.raw.read1(1 << 16, True)):
                     data += chunk
-                    if len(data) >= span.stop:
-                        break
-                return bytes(data[span.start : span.stop]), response.url
-        except requests.RequestException as error:
-            raise VideoError(f"{describe(url)}: cannot be fetched ({_cause(error)})") from None
+                    if time.monotonic() > deadline:
+                        raise UnreachableError(f"{describe(url)}: not whole after {_PATIENCE * self.timeout:g} s")
+                return bytes(data[span.start : span.stop] if span else data), response.url
+        except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
+            raise UnreachableError(f"{describe(url)}: cannot be fetched ({_cause(error)})") from None
 
 
 def _cause(error: BaseException) -> str:

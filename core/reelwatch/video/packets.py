@@ -1,6 +1,6 @@
 """Reads a file's packets as groups of pictures, on one unbroken clock that starts at its first frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -47,14 +47,28 @@ def picture_track(container: InputContainer) -> VideoStream:
     return video
 
 
-def timed_groups(container: InputContainer, video: VideoStream) -> Iterator[Group]:
-    """Every packet gets a presentation time. It is negative for frames that the file's edit list hides."""
+def demux(container: InputContainer, *tracks: VideoStream) -> Iterator[VideoPacket]:
+    """The packets that hold data, of the given tracks or of all."""
+    for packet in container.demux(*tracks):
+        if packet.size:
+            yield packet
+        elif packet.dts is None and packet.pos is None:
+            break  # PyAV's mark of the end. If tracks have appeared since the start, what follows it may raise
+
+
+def timed_groups(
+    container: InputContainer, video: VideoStream, packets: Iterable[VideoPacket] | None = None
+) -> Iterator[Group]:
+    """The groups of the whole track, or of some `packets` of it.
+
+    Every packet gets a presentation time. It is negative for frames that the file's edit list hides.
+    """
     frame_ticks = max(round(1 / ((video.guessed_rate or 25) * (video.time_base or Fraction(1)))), 1)
     # These containers store no presentation times, and FFmpeg's guesses go wrong where H.264 or HEVC reorders frames.
     guessed = container.format.name in ("asf", "avi") and video.codec_context.name in ("h264", "hevc")
     shift: int | None = None
     end = 0
-    for group, spliced, skipped in _groups(container, video):
+    for group, spliced, skipped in _groups(container, video, packets or demux(container, video)):
         for packet in group:
             packet.duration = packet.duration or frame_ticks
         if guessed or any(packet.pts is None for packet in group):
@@ -70,18 +84,16 @@ def timed_groups(container: InputContainer, video: VideoStream) -> Iterator[Grou
         yield Group(group, spliced, shift, skipped)
 
 
-def _groups(container: InputContainer, video: VideoStream) -> Iterator[tuple[list[VideoPacket], bool, int]]:
+def _groups(
+    container: InputContainer, video: VideoStream, packets: Iterable[VideoPacket]
+) -> Iterator[tuple[list[VideoPacket], bool, int]]:
     """Leaves out packets that no I-frame comes before, at the start of the file or after a splice."""
     joinable = Flags.ts_discont in Flags(container.format.flags)
     leap = int(SPLICE_SECONDS / (video.time_base or Fraction(1)))
     group: list[VideoPacket] = []
     spliced, skipped = False, 0
     clock = None
-    for packet in container.demux(video):
-        if not packet.size and packet.dts is None and packet.pos is None:
-            break  # PyAV's mark of the end. If tracks have appeared since the start, what follows it may raise
-        if not packet.size:
-            continue
+    for packet in packets:
         jumped = False
         if joinable and packet.dts is not None:
             jumped = clock is not None and not 0 <= packet.dts - clock <= leap

@@ -34,9 +34,9 @@ def cut_segments(source: str, stream: str) -> Iterator[Segment]:
         with _open(source) as container:
             video = picture_track(container)
             time_base = video.time_base or Fraction(1)
-            for sequence, cut in enumerate(_cuts(timed_groups(container, video), time_base)):
+            for sequence, cut in enumerate(join_groups(timed_groups(container, video), time_base)):
                 start = float(cut.start * time_base)
-                yield Segment(stream, sequence, _mux(video, cut), start=start, discontinuity=cut.spliced)
+                yield Segment(stream, sequence, mux(video, cut), start=start, discontinuity=cut.spliced)
     except VideoError as error:
         raise VideoError(f"{name}: {error}") from None
     except av.FFmpegError as error:
@@ -54,7 +54,7 @@ def _open(source: str) -> InputContainer:
 
 
 @dataclass(slots=True)
-class _Cut:
+class Cut:
     """The packets of one segment."""
 
     packets: list[VideoPacket]
@@ -63,8 +63,12 @@ class _Cut:
     extradata: bytes | None
     """The codec's set-up data, where the file has changed it since its header."""
 
+    @property
+    def end(self) -> int:
+        return max((packet.pts or 0) + (packet.duration or 0) for packet in self.packets)
 
-def _cuts(groups: Iterable[Group], time_base: Fraction) -> Iterator[_Cut]:
+
+def join_groups(groups: Iterable[Group], time_base: Fraction) -> Iterator[Cut]:
     """Joins groups of pictures, stopping at the I-frame that is likely to be nearest to SEGMENT_SECONDS."""
     cut = None
     extradata = None
@@ -79,10 +83,10 @@ def _cuts(groups: Iterable[Group], time_base: Fraction) -> Iterator[_Cut]:
         if cut is None:
             # In an open group, the frames shown before the I-frame need the group before it.
             group = [packet for packet in group if (packet.pts or 0) >= first]
-            cut, size = _Cut([], max(first, 0), spliced, extradata), 0
+            cut, size = Cut([], max(first, 0), spliced, extradata), 0
         cut.packets += group
         size += sum(packet.size for packet in group)
-        end = max((packet.pts or 0) + (packet.duration or 0) for packet in group)
+        end = cut.end
         if (end - cut.start + (end - first) / 2) * time_base >= SEGMENT_SECONDS or size >= SEGMENT_BYTES:
             yield cut
             cut = None
@@ -90,9 +94,10 @@ def _cuts(groups: Iterable[Group], time_base: Fraction) -> Iterator[_Cut]:
         yield cut
 
 
-def _mux(video: VideoStream, cut: _Cut) -> bytes:
+def mux(video: VideoStream, cut: Cut, container: str | None = None) -> bytes:
+    """The cut as a file of its own: in the given container, or else the one that suits its codec."""
     codec = video.codec_context
-    container = _CONTAINERS.get(codec.codec.canonical_name, "nut")
+    container = container or _CONTAINERS.get(codec.codec.canonical_name, "nut")
     if cut.packets[0].has_sidedata("palette"):
         raise VideoError(f"{codec.name} video with a palette cannot be cut into segments; convert it to H.264")
     buffer = io.BytesIO()

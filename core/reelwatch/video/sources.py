@@ -1,43 +1,104 @@
-"""Turns a source, which is a video file or an HLS playlist, into segments."""
+"""Turns a source into segments: a video file, an HLS playlist, or video that is pushed as it airs."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path, PurePosixPath
+from threading import Event
 from urllib.parse import unquote
 
 from reelwatch.errors import VideoError
-from reelwatch.video.hls import follow_playlist
-from reelwatch.video.locations import Fetcher, describe, is_remote
+from reelwatch.video.backlog import read_ahead
+from reelwatch.video.connections import SCHEMES, check_usable
+from reelwatch.video.hls import Follower
+from reelwatch.video.live import Receiver
+from reelwatch.video.locations import (
+    STDIN,
+    TIMEOUT_SECONDS,
+    Fetcher,
+    UnreachableError,
+    describe,
+    is_remote,
+    public_parts,
+    scheme,
+)
+from reelwatch.video.outages import Outage, retrying
 from reelwatch.video.playlist import is_playlist
+from reelwatch.video.realign import Realigner
 from reelwatch.video.remux import cut_segments
 from reelwatch.video.segment import Segment
 
+_PLAYLIST_SUFFIXES = ".m3u8", ".m3u"
+
 
 def stream_name(source: str) -> str:
-    """The name that a stream has unless it is given one: its source's stem, or a bare URL's host."""
+    """The name that a stream has unless it is given one: its file's stem, or else its URL's host."""
     if "://" not in source:
-        return Path(source).stem
-    host, _, path = describe(source).partition("://")[2].partition("/")
-    return PurePosixPath(unquote(path)).stem or host
+        return "stdin" if source == STDIN else Path(source).stem
+    host, path = public_parts(source)
+    return PurePosixPath(unquote(path.removesuffix("..."))).stem or host or scheme(source)
 
 
 def read_segments(source: str, stream: str | None = None) -> Iterator[Segment]:
-    """The segments of a file or playlist, given as a path or an http(s) URL. Blocks while a live one has no more.
+    """The segments of a source. Blocks while a live one has no more.
 
-    Raises VideoError if the source cannot be read or holds no video.
+    Raises VideoError if the source cannot be read or holds no video, and at a live one's first outage.
     """
-    if "://" in source and not is_remote(source):
-        raise VideoError(f"{describe(source)}: a source must be a path or an http(s) URL")
+    with closing(follow_source(source, stream)) as items:
+        for item in items:
+            if isinstance(item, Outage):
+                raise VideoError(item.cause)
+            yield item
+
+
+def follow_source(
+    source: str, stream: str | None = None, timeout: float = TIMEOUT_SECONDS
+) -> Generator[Segment | Outage, None, None]:
+    """The segments of a source and, if it is live, its outages, through which it is tried again for ever.
+
+    A live source is down after `timeout` seconds without video. Raises VideoError where trying again is of no use.
+    """
     stream = stream or stream_name(source)
-    with closing(Fetcher()) as fetcher:
-        if _names_playlist(source, fetcher):
-            yield from follow_playlist(source, stream, fetcher)
-        else:
-            yield from cut_segments(source, stream)
+    if source == STDIN or scheme(source) in SCHEMES:
+        yield from _receive(source, stream, timeout)
+    elif "://" in source and not is_remote(source):
+        raise VideoError(f"{describe(source)}: a source is a path, - or a URL of http, https, {', '.join(SCHEMES)}")
+    else:
+        yield from _fetch(source, stream, timeout)
+
+
+def _receive(source: str, stream: str, timeout: float) -> Iterator[Segment | Outage]:
+    check_usable(source)
+    stop, piped = Event(), source == STDIN
+    receiver = Receiver(source, stream, timeout, stop)
+    items = receiver.segments() if piped else retrying(receiver.segments, wait=stop.wait)
+    silence = Outage(f"{describe(source)}: no video for {timeout:g} s")
+    return read_ahead(items, stop, can_wait=piped, patience=timeout if piped else None, silence=silence)
+
+
+def _fetch(source: str, stream: str, timeout: float) -> Iterator[Segment | Outage]:
+    with closing(Fetcher(timeout)) as fetcher:
+        follower, realigner = Follower(source, stream, fetcher), Realigner()
+
+        def attempt() -> Iterator[Segment]:
+            if follower.live or _names_playlist(source, fetcher):
+                return realigner.realign(follower.segments())
+            return cut_segments(source, stream)
+
+        def may_be_live(error: VideoError) -> bool:
+            if follower.live is None:
+                return isinstance(error, UnreachableError) and _suffix(source) in ("", *_PLAYLIST_SUFFIXES)
+            return follower.live
+
+        yield from retrying(attempt, may_be_live)
+
+
+def _suffix(source: str) -> str:
+    path = source.partition("://")[2].partition("?")[0].partition("/")[2] if is_remote(source) else source
+    return PurePosixPath(path).suffix.lower()
 
 
 def _names_playlist(source: str, fetcher: Fetcher) -> bool:
-    if describe(source).lower().endswith((".m3u8", ".m3u")):
+    if _suffix(source) in _PLAYLIST_SUFFIXES:
         return True
     if not is_remote(source) and Path(source).is_fifo():  # looking would use up its bytes
         return False
