@@ -13,9 +13,14 @@ COPY --from=build /opt/reelwatch /opt/reelwatch
 ENV PATH=/opt/reelwatch/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     NUMBA_CACHE_DIR=/data/kernels \
-    REELWATCH_DATA=/data/catalog
+    REELWATCH_DATA=/data/catalog \
+    REELWATCH_METRICS_HOST=0.0.0.0 \
+    REELWATCH_METRICS_PORT=9464
 USER 10001
 WORKDIR /data
 VOLUME /data
+EXPOSE 9464
+HEALTHCHECK --interval=30s --timeout=10s --start-period=60s \
+    CMD ["python", "-c", "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.environ['REELWATCH_METRICS_PORT'])); c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["reelwatch"]
 CMD ["worker"]

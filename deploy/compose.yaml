@@ -1,5 +1,5 @@
-# One Kafka node and one worker: docker compose -f deploy/compose.yaml up --build
-# Kafka has no authentication here, so it is published on loopback only. From the host: --broker 127.0.0.1:9092
+# Kafka, a worker, Prometheus and Grafana: docker compose -f deploy/compose.yaml up --build
+# Nothing here has authentication, so every port is published on loopback only. From the host: --broker 127.0.0.1:9092
 name: reelwatch
 
 services:
@@ -42,10 +42,39 @@ services:
         condition: service_healthy
     environment:
       REELWATCH_BROKER: kafka:19092
-      REELWATCH_DATA: /data/catalog
+      REELWATCH_LOG_FORMAT: json
     volumes:
       - worker:/data
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:9090:9090
+    volumes:
+      - ./prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:3000:3000
+    environment:
+      # There is no administrator, and so no default password. Visitors can only look.
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/reelwatch.json
+    volumes:
+      - ./grafana/datasource.yaml:/etc/grafana/provisioning/datasources/reelwatch.yaml:ro
+      - ./grafana/provider.yaml:/etc/grafana/provisioning/dashboards/reelwatch.yaml:ro
+      - ./grafana/reelwatch.json:/etc/grafana/dashboards/reelwatch.json:ro
 
 volumes:
   kafka:
   worker:
+  prometheus:

@@ -17,7 +17,7 @@ PROBE_SECONDS = 10
 
 def connection_options(settings: KafkaSettings) -> dict[str, Any]:
     protocol = "SSL" if settings.tls else "PLAINTEXT"
-    options = {"security_protocol": protocol, "ssl_context": settings.tls and _context(settings.tls)}
+    options = {"security_protocol": protocol, "ssl_context": _context(settings.tls) if settings.tls else None}
     if sasl := settings.sasl:
         return options | {
             "security_protocol": f"SASL_{protocol}",
@@ -31,12 +31,12 @@ def connection_options(settings: KafkaSettings) -> dict[str, Any]:
 def faust_credentials(settings: KafkaSettings) -> Any:
     import faust
 
-    context = settings.tls and _context(settings.tls)
+    context = _context(settings.tls) if settings.tls else None
     if sasl := settings.sasl:
         return faust.SASLCredentials(
             username=sasl.username, password=sasl.password, mechanism=sasl.mechanism, ssl_context=context
         )
-    return context and faust.SSLCredentials(context)
+    return faust.SSLCredentials(context) if context else None
 
 
 @cache
