@@ -92,7 +92,7 @@ class Coverage:
         down = Down(stream, self.epoch, end, wall_end, reason, cause or self.cause)
         notices.append(_notice(down, time, *place, reason))
         if reason in ("ended", "restarted"):
-            return Coverage(reason), notices
+            return Coverage(reason, self.epoch), notices
         return Coverage(reason, self.epoch, self.sequence, last), notices
 
 

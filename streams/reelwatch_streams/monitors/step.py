@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from reelwatch.alert import Alert
 from reelwatch.video.segment import Segment
 
+from ..coverage import Coverage
 from ..notices import DownReason, GapReason, Notice
 from ..records import End, Record, RecordError, decode
 from ..settings import MonitorSettings
@@ -69,8 +70,8 @@ class Step:
         last, coverage = self._state.last, self._state.coverage
         if last and end.epoch not in (None, last[0]):
             return Reply()
-        if end.epoch and coverage.sequence is None:
-            self._state = replace(self._state, coverage=coverage.enter(end.epoch))
+        if end.epoch not in (None, coverage.epoch):  # a run of the publisher that never sent a segment
+            self._state = replace(self._state, coverage=Coverage(epoch=end.epoch))
         return await self._close("ended" if end.reason == "stream_ended" else "outage", end.cause)
 
     async def _close(self, reason: DownReason, cause: str | None = None) -> Reply:

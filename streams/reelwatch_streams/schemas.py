@@ -1,0 +1,53 @@
+"""The JSON Schema of each type of event on the alert topic, made from the classes that the events are made from."""
+
+from typing import Any, get_args
+
+from msgspec.json import schema as schema_of
+
+from reelwatch.alert import AlertKind, EndReason, Match
+
+from .events import is_wall_time
+from .notices import Down, Gap, Up
+
+Schema = dict[str, Any]
+
+_TEXT: Schema = {"type": "string", "minLength": 1}
+_TIME: Schema = {"type": "string", "format": "date-time"}
+_NULL: Schema = {"type": "null"}
+
+
+def schemas() -> dict[str, Schema]:
+    """By event type."""
+    found = {}
+    for kind in get_args(AlertKind):
+        reason = schema_of(EndReason) if kind == "ended" else _NULL
+        found[f"reelwatch.match.{kind}"] = Match, {"detected_at": schema_of(float), "reason": reason}
+    notices = {f"reelwatch.stream.{data.__name__.lower()}": (data, dict[str, Schema]()) for data in (Up, Down, Gap)}
+    return {name: _event(name, data, more) for name, (data, more) in (*found.items(), *notices.items())}
+
+
+def _event(name: str, data: type, more: dict[str, Schema]) -> Schema:
+    definitions = schema_of(data)["$defs"]
+    body = definitions.pop(data.__name__)
+    fields = {
+        field: {"anyOf": [_TIME, _NULL]} if is_wall_time(field) else value
+        for field, value in (body["properties"] | more).items()
+    }
+    attributes = {
+        "specversion": {"const": "1.0"},
+        "id": _TEXT,
+        "type": {"const": name},
+        "source": _TEXT | {"format": "uri-reference"},
+        "subject": _TEXT,
+        "time": _TIME,
+        "datacontenttype": {"const": "application/json"},
+        "data": body | {"properties": fields, "required": list(fields)},
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": name,
+        "type": "object",
+        "properties": attributes,
+        "required": [attribute for attribute in attributes if attribute != "time"],
+        **({"$defs": definitions} if definitions else {}),
+    }
