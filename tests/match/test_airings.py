@@ -6,7 +6,7 @@ from pytest import approx
 
 from reelwatch import Monitor, Segment, VideoError
 from reelwatch.video.sources import read_segments
-from tests.airing import black, cut, fade_in, fade_out, footage, hold, place, slide, times
+from tests.airing import black, branded, crop, cut, fade_in, fade_out, footage, hold, place, slide, times
 
 ADVERT, FILLER = footage(1, 10), footage(2, 10)
 
@@ -152,3 +152,10 @@ def test_a_monitor_restored_before_every_segment_gives_the_same_alerts(studio):
         alerts += monitor.process(segment)
     assert len(alerts) == 4
     assert alerts == list(Monitor(studio.catalog).watch(playlist))
+
+
+def test_references_that_carry_a_streams_graphics_do_not_crowd_out_a_copy_under_them(studio):
+    studio.add(advert=ADVERT, **{f"news{n}": [branded(frame) for frame in footage(30 + n, 12)] for n in range(4)})
+    (match,) = studio.matches([branded(crop(frame, 0.2, 0.1, 0.7)) for frame in cut(ADVERT, 2, 8)])
+    assert match.reference == "advert"
+    assert times(match) == approx((0, 6, 2, 8), abs=0.5)

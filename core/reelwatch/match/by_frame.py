@@ -23,9 +23,13 @@ _CROWD, _STANDS_OUT = 8, 0.72
 """Some layouts, such as a horizon, are common. A candidate must be this much nearer than the eighth reference."""
 
 
-def frame_candidates(clusters: Clusters, picture: Picture, views: list[Floats]) -> tuple[list[Candidate], int, int]:
+def frame_candidates(
+    clusters: Clusters, picture: Picture, views: list[Floats], bannered: tuple[Floats, float] | None = None
+) -> tuple[list[Candidate], int, int]:
     """The nearest references, how many queries that took, and how many models were scored in full."""
     posed = [pose for number, view in enumerate(views) for pose in _poses(picture, view, number == 0)]
+    if bannered:
+        posed += _poses(picture, bannered[0], False, bannered[1])
     if not posed or not clusters.parts:
         return [], 0, 0
     query = make_query(clusters, np.array([descriptor for descriptor, _ in posed])[:, None], SLACK)
@@ -57,9 +61,12 @@ def _narrowed(query: Query, top: TopK) -> Query:
     return replace(query, caps=caps)
 
 
-def _poses(picture: Picture, view: Floats, turned: bool) -> list[tuple[Floats, Floats]]:
+def _poses(picture: Picture, view: Floats, turned: bool, shown: float = 1.0) -> list[tuple[Floats, Floats]]:
     """The view's descriptor as it is and mirrored, and with `turned` on its side, each with its transform."""
     small = frame.thumbnail(picture.luma, view)
+    if shown < 1:  # what is hidden is more like the row above it than like what hides it
+        last = int(shown * len(small)) - 2
+        small[last:] = small[last]
     if is_blank(small):
         return []
     descriptor = frame.describe(small)

@@ -30,7 +30,7 @@ class WordSearch:
 
 
 LIVE = WordSearch(
-    Effort(cells=40, postings=3000, neighbours=64, radius=0.16, stop_share=0.002), shortlist=16, inliers=3, least=1.0
+    Effort(cells=40, postings=3000, neighbours=64, radius=0.16, stop_share=0.002), shortlist=24, inliers=3, least=1.0
 )
 
 _WORTH_TRYING = 2.1
@@ -121,7 +121,15 @@ def _shortlist(groups: Ints, features: Ints, weights: Floats, count: int, fewest
                 spans[found, 0], spans[found, 1], scores[found] = start, row + 1, score
                 found += 1
             start, distinct, score = row + 1, 0, 0.0
-    return spans[np.argsort(-scores[:found], kind="mergesort")[:count]]
+    # One block takes only its share of the places, or references that carry the look's graphics would take all.
+    ranked = spans[np.argsort(-scores[:found], kind="mergesort")]
+    blocks, kept = np.empty(min(count, found), np.int64), 0
+    for row in range(found):
+        block = groups[ranked[row, 0]] >> TIME_BITS + 1
+        if kept < count and (blocks[:kept] == block).sum() < max(count // 8, 1):
+            blocks[kept], ranked[kept] = block, ranked[row]
+            kept += 1
+    return ranked[:kept]
 
 
 def _gather(fits: list[Candidate]) -> list[Candidate]:

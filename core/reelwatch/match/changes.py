@@ -26,7 +26,7 @@ class Changes(NamedTuple):
     @property
     def telling(self) -> bool:
         """Whether there is enough change to judge by. A flicker that leaves the pictures equal is the codecs'."""
-        flicker = self.residue < 0.035 or (self.amount < 8 and self.residue < 0.1 and self.agreement >= 0.4)
+        flicker = self.residue < 0.05 or (self.amount < 8 and self.residue < 0.1 and self.agreement >= 0.4)
         return self.amount >= 2 and (self.agreement >= 0.6 or not flicker)
 
     @property

@@ -77,7 +77,8 @@ def confine(strip: Strip, look: Look, found: Glance) -> tuple[Look, Glance]:
             narrowed = Look(look.picture, box)
             within = compare(strip, narrowed, found.transform, found.frame)
             better = within.likeness.score > max(best[1].likeness.score, found.likeness.score + 0.15, 0.6)
-            if better and within.likeness.agreeing > max(0.5 * found.likeness.agreeing, 12):
+            kept = within.likeness.agreeing / found.likeness.agreeing
+            if better and (kept > 0.85 or (kept > 0.5 and within.likeness.agreeing > 12)) and box[3] - box[1] > 0.4:
                 best = narrowed, within
     return best
 

@@ -23,9 +23,11 @@ def propose(clusters: Clusters, picture: Picture, stats: Stats, *, words: bool) 
         views = find_views(picture)
         features = find_features(picture, views.box, _POINTS) if words else None
         if features is not None and views.clearest:
-            features += find_features(picture, views.clearest, _POINTS // 2, PIXELS // 2)
+            # A tall inset is often the whole picture, within bars that a banner has hidden.
+            tall = views.clearest[3] - views.clearest[1] > 0.65
+            features += find_features(picture, views.clearest, _POINTS // 2, PIXELS if tall else PIXELS // 2)
     with stats.timing("search"):
-        candidates, queries, scored = frame_candidates(clusters, picture, views.transforms)
+        candidates, queries, scored = frame_candidates(clusters, picture, views.transforms, views.bannered)
         if features:
             candidates += word_candidates(clusters, features, picture.aspect)
     stats.models += queries * len(clusters.owners)

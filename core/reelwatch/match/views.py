@@ -34,6 +34,8 @@ class Views(NamedTuple):
     insets: tuple[Box, ...]
     clearest: Box | None
     """A part of the box so clearly set off that it deserves local features of its own."""
+    bannered: tuple[Floats, float] | None
+    """A view whose foot seems to lie under a banner, and the share of its height above that."""
 
 
 def find_views(picture: Picture) -> Views:
@@ -49,7 +51,17 @@ def find_views(picture: Picture) -> Views:
                 outlines.append(outline)
                 most -= 1
     clear = (box for box, merit in rectangles if merit >= _CLEAR and 0.08 < _area(box) / _area(boxes[-1]) < 0.85)
-    return Views(boxes[-1], views, tuple(box for box, _ in rectangles), next(clear, None))
+    return Views(
+        boxes[-1], views, tuple(box for box, _ in rectangles), next(clear, None), _bannered(boxes[-1], rectangles)
+    )
+
+
+def _bannered(box: Box, rectangles: list[tuple[Box, float]]) -> tuple[Floats, float] | None:
+    for (left, top, right, bottom), _ in sorted(rectangles, key=lambda rectangle: rectangle[0][3]):
+        share = (bottom - box[1]) / (box[3] - box[1])
+        if abs(top - box[1]) < _SAME and 0.68 < share < 0.88 and abs(left + right - box[0] - box[2]) < 2 * _SAME:
+            return box_transform((left, box[1], right, box[3])), share
+    return None
 
 
 def _area(box: Box) -> float:
