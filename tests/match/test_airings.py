@@ -75,7 +75,7 @@ def test_two_references_side_by_side(studio):
     left, right = sorted(studio.matches(both), key=lambda match: match.reference)
     assert left.edits.region == approx((0, 0.25, 0.5, 0.5), abs=0.03)
     assert right.edits.region == approx((0.5, 0.25, 0.5, 0.5), abs=0.03)
-    assert times(left) == times(right) == approx((0, 10, 0, 10), abs=0.5)
+    assert [times(left), times(right)] == [approx((0, 10, 0, 10), abs=0.5)] * 2
     assert left.better_fit is right.better_fit is None
 
 
