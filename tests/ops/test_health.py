@@ -1,8 +1,13 @@
 """The health and readiness endpoints and the JSON log, of real commands."""
 
+import json
 import os
+import re
 import signal
+import subprocess
+import sys
 from datetime import datetime
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +20,15 @@ from tests.ops.probing import probe
 OK = 200, "ok"
 
 
+def passes_the_images_health_check(worker):
+    dockerfile = (Path(__file__).parents[2] / "deploy/Dockerfile").read_text()
+    _, *arguments = json.loads(re.search(r"HEALTHCHECK .*\n +CMD (.*)", dockerfile)[1])
+    port = worker.says(r"metrics at \S+:(\d+)")[1]
+    return not subprocess.run(
+        [sys.executable, *arguments], env=os.environ | {"REELWATCH_METRICS_PORT": port}
+    ).returncode
+
+
 def test_a_worker_is_ready_only_when_warm_and_unhealthy_only_while_stuck(cluster, demo, start):
     cluster.run("add", demo.references[0])
     patience = "--segment-timeout", 600, "--stuck-after", 2
@@ -23,6 +37,7 @@ def test_a_worker_is_ready_only_when_warm_and_unhealthy_only_while_stuck(cluster
     assert probe(worker, "/healthz") == OK
     worker.until(lambda: probe(worker, "/readyz") == OK)
     assert worker.children() and probe(worker, "/other")[0] == 404
+    assert passes_the_images_health_check(worker)
 
     (child,) = worker.children()
     os.kill(child, signal.SIGSTOP)
@@ -30,6 +45,7 @@ def test_a_worker_is_ready_only_when_warm_and_unhealthy_only_while_stuck(cluster
         cluster.run("publish", demo.streams[0])
         worker.until(lambda: "records are waiting" in probe(worker, "/healthz")[1])
         assert probe(worker, "/healthz")[0] == probe(worker, "/readyz")[0] == 503
+        assert not passes_the_images_health_check(worker)
         worker.until(lambda: "reelwatch_backlog_records 0.0" not in probe(worker, "/metrics")[1])
     finally:
         os.kill(child, signal.SIGCONT)

@@ -131,6 +131,11 @@ def test_everything_runs_on_the_acls_that_check_prints(secured, cluster, connect
     create_topics(cluster)
     assert problems(*options)["segments"] == ["not allowed: Describe, DescribeConfigs, Read, Write"]
     assert problems(*options)[cluster.prefix] == ["not allowed: Read"]
+    grant_role(secured, "search", options)
+    refused = start("worker", "--no-metrics", *options)
+    assert refused.wait() == 1
+    (line,) = refused.stderr.splitlines()
+    assert f"Write on the topic {cluster.topic('alerts')}" in line and f"Read on the group {cluster.prefix}" in line
     grant_role(secured, "worker", options)
     assert problems("--role", "publish", *options) == {"segments": ["not allowed: Write"]}
 

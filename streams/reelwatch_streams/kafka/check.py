@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from reelwatch.errors import ReelwatchError
+
 from ..settings import KafkaSettings
-from .clients import administering
+from .clients import SEE_CHECK, administering
 from .rights import group_access, needed, topic_access
 from .topics import configurations, dangers, wanted
 
@@ -52,3 +54,19 @@ async def check_cluster(settings: KafkaSettings, roles: Collection[str]) -> list
             findings.append(group := Finding("group", settings.group, ["Read"]))
             group.require(await group_access(admin, settings.group))
     return findings
+
+
+async def require_worker_rights(settings: KafkaSettings) -> None:
+    """Faust waits for good on a group that it may not join, and the first alert to write may be days away."""
+    operations = needed(settings, ["worker"])
+    async with administering(settings) as admin:
+        denied = [
+            f"{operation} on the topic {name}"
+            for name, access in (await topic_access(admin, operations)).items()
+            for operation in operations[name]
+            if operation not in access.allowed
+        ]
+        if "Read" not in await group_access(admin, settings.group):
+            denied.append(f"Read on the group {settings.group}")
+    if denied:
+        raise ReelwatchError(f"this worker is not allowed {', '.join(denied)}; {SEE_CHECK}")

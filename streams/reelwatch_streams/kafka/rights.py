@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, UnknownTopicOrPartitionError, for_code
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 from aiokafka.protocol.admin import DescribeGroupsRequest_v3, DescribeGroupsResponse_v3
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
@@ -55,7 +61,7 @@ async def topic_access(admin: AIOKafkaAdminClient, topics: Collection[str]) -> d
     """Leaves out the topics that do not exist. Of one that the client may not describe, Kafka does not say."""
     response = await admin._send_request(_Metadata(list(topics)))
     return {
-        name: Access(len(partitions), _operations(bits))
+        name: Access(len(partitions), _operations(0 if code == TopicAuthorizationFailedError.errno else bits))
         for code, name, _, partitions, bits in response.topics
         if code != UnknownTopicOrPartitionError.errno
     }
@@ -79,7 +85,8 @@ async def group_access(admin: AIOKafkaAdminClient, group: str) -> frozenset[str]
 
 
 def _operations(bits: int) -> frozenset[str]:
-    return frozenset(name for name, bit in _BITS.items() if bits >> bit & 1)
+    """A broker that does not tell them sends a negative number, and is taken to allow all."""
+    return frozenset(name for name, bit in _BITS.items() if bits < 0 or bits >> bit & 1)
 
 
 class _MetadataResponse(Response):  # type: ignore[misc]

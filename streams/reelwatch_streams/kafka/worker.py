@@ -11,6 +11,7 @@ from ..metrics import Metrics
 from ..settings import KafkaSettings, MonitorSettings
 from ..tasks import race
 from .backlog import watch_backlog
+from .check import require_worker_rights
 from .clients import MAX_RECORD_BYTES, faust_options
 from .driver import Driver
 from .follower import following
@@ -58,6 +59,7 @@ async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics
 
     async def monitor() -> None:
         await prepare_topics(kafka)
+        await require_worker_rights(kafka)
         async with following(kafka, settings.data, create=True) as follower:
             metrics.catalog_lag.set_function(lambda: follower.lag)
             # Joining the group comes last, so that no stream waits for this worker to get ready.
