@@ -20,10 +20,12 @@ def schemas() -> dict[str, Schema]:
     """By event type."""
     found = {}
     for kind in get_args(AlertKind):
-        reason = schema_of(EndReason) if kind == "ended" else _NULL
-        found[f"reelwatch.match.{kind}"] = Match, {"detected_at": schema_of(float), "reason": reason}
-    notices = {f"reelwatch.stream.{data.__name__.lower()}": (data, dict[str, Schema]()) for data in (Up, Down, Gap)}
-    return {name: _event(name, data, more) for name, (data, more) in (*found.items(), *notices.items())}
+        name, reason = f"reelwatch.match.{kind}", schema_of(EndReason) if kind == "ended" else _NULL
+        found[name] = _event(name, Match, {"detected_at": schema_of(float), "reason": reason})
+    for data in (Up, Down, Gap):
+        name = f"reelwatch.stream.{data.__name__.lower()}"
+        found[name] = _event(name, data, {})
+    return found
 
 
 def _event(name: str, data: type, more: dict[str, Schema]) -> Schema:

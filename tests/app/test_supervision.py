@@ -78,3 +78,24 @@ def test_the_end_of_an_old_epoch_leaves_the_new_one_alone(demo_catalog, two_stre
     stale = End("a", "earlier", "stream_interrupted")
     alerts, _ = run(demo_catalog, [*two_streams[:12], stale, *two_streams[12:], *ENDS], {})
     assert alerts == undisturbed(demo_catalog, two_streams)
+
+
+def test_a_saved_silence_is_told_the_same_by_a_successor_even_if_the_stream_is_back(demo_catalog, channel_one):
+    log = Log([replace(segment, epoch="e") for segment in channel_one[:7]])
+    stream = channel_one[0].stream
+
+    async def monitor():
+        pool = MonitorPool(MonitorSettings(demo_catalog, 1), log, Metrics(demo_catalog))
+        try:
+            for offset in range(6):
+                await pool.handle(log.records[offset])
+            pool.keep(verdict := pool.state(stream).revised(silent=True))
+            told = await pool.close_silent(stream)
+            await pool.reassign({stream: verdict}, [0])
+            return told.news, (await pool.handle(log.records[6])).news
+        finally:
+            pool.close()
+
+    told, retold = asyncio.run(monitor())
+    assert [item.kind for item in told] == ["ended", "down"]
+    assert retold[:2] == told and retold[2].kind == "up"

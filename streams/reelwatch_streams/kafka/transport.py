@@ -5,6 +5,7 @@ import json
 import logging
 import uuid
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from typing import cast
 
@@ -89,8 +90,10 @@ class KafkaTransport(Transport):
         return range(position, position)
 
     async def expired(self, partition: int, offset: int) -> bool:
-        async with reading(self._settings, self._settings.segments, partition) as reader:
-            return offset < reader.kept.start
+        with suppress(KafkaError):  # it only names a gap's reason, which is not worth stopping for
+            async with reading(self._settings, self._settings.segments, partition) as reader:
+                return offset < reader.kept.start
+        return False
 
     def _encode(self, state: StreamState) -> Payload:
         """The value is a line of JSON, then the monitor's snapshot."""

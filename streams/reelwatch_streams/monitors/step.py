@@ -105,7 +105,8 @@ class Step:
             self._lose("undecodable", reply.error, segment.start)
             return reply
         coverage = self._state.coverage
-        unexplained = not coverage.loss and coverage.breaks(segment, reply.span)
+        was_down = coverage.span is not None and coverage.status != "up"
+        unexplained = not coverage.loss and not was_down and coverage.breaks(segment, reply.span)
         if unexplained and await self._transport.expired(record.partition, self._before.offset + 1):
             coverage = coverage.lose("expired", None)
         coverage, notices = coverage.watch(segment, reply.span, self._state.timestamp)
