@@ -61,7 +61,7 @@ groups:
           summary: The stream is not being watched.
 
       - alert: ReelwatchGaps
-        expr: increase(reelwatch_gap_seconds_total[15m]) > 30
+        expr: sum without (reason) (increase(reelwatch_stream_gap_seconds_total[15m])) > 30
         labels: { severity: warning }
         annotations:
           summary: More than 30 s of video went unwatched in 15 minutes.
