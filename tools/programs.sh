@@ -5,7 +5,7 @@ prefix=$1
 PATH=$prefix/bin:$PATH
 
 missing=
-for pair in mediamtx:mediamtx ffmpeg:ffmpeg prometheus:prometheus docker-compose:docker-compose; do
+for pair in mediamtx:mediamtx prometheus:prometheus docker-compose:docker-compose; do
     command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 if [ -n "$missing" ]; then
@@ -18,7 +18,7 @@ if [ -n "$missing" ]; then
     micromamba "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge $missing
 fi
 
-# conda-forge has neither kcat nor promtool.
+# conda-forge has neither kcat nor promtool, and its FFmpeg has no SRT.
 need_apt() {
     if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
         echo "error: put $1 on PATH; it is in the package $2 of Debian and Homebrew" >&2
@@ -26,6 +26,10 @@ need_apt() {
     fi
     apt-get update --quiet=2
 }
+if ! ffmpeg -protocols 2>/dev/null | grep -qw srt; then
+    need_apt "an ffmpeg with SRT" ffmpeg
+    DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends ffmpeg
+fi
 if ! command -v kcat >/dev/null; then
     need_apt kcat kcat
     DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends kcat

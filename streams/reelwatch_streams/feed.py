@@ -3,12 +3,12 @@
 import asyncio
 import logging
 import os
+import threading
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from reelwatch.alert import EndReason
 from reelwatch.errors import ReelwatchError, VideoError
 from reelwatch.video.locations import STDIN
 from reelwatch.video.outages import Outage
@@ -29,7 +29,7 @@ def name_sources(arguments: Iterable[str]) -> dict[str, str]:
     sources: dict[str, str] = {}
     for argument in arguments:
         name, equals, source = argument.partition("=")
-        if not equals or "/" in name or os.path.exists(argument):
+        if not equals or "/" in name or os.path.exists(argument):  # noqa: PTH110 - Path raises at a long URL
             name, source = stream_name(argument), argument
         if check_stream_name(name) in sources:
             raise ReelwatchError(f"two sources would both be the stream {name!r}; name each with NAME=SOURCE")
@@ -51,15 +51,19 @@ async def feed(
 
     An outage of a live source is no failure: it is announced, and the source is tried again.
     """
+    unwanted = {name: threading.Event() for name in sources}
+    readers = {name: follow_source(source, name, timeout, unwanted[name]) for name, source in sources.items()}
     tasks = [
-        asyncio.create_task(_feed(name, _read(source, name, realtime, timeout), send, stop))
-        for name, source in sources.items()
+        asyncio.create_task(_feed(name, _paced(items) if realtime else items, send, stop))
+        for name, items in readers.items()
     ]
     try:
         return all(await asyncio.gather(*tasks))
     finally:
         for task in tasks:
             task.cancel()
+        for event in unwanted.values():
+            event.set()
 
 
 async def _feed(stream: str, items: Iterator[Segment | Outage], send: Send, stop: asyncio.Event) -> bool:
@@ -96,11 +100,11 @@ async def _feed(stream: str, items: Iterator[Segment | Outage], send: Send, stop
     return whole
 
 
-def _read(source: str, stream: str, realtime: bool, timeout: float) -> Iterator[Segment | Outage]:
-    """In real time each segment waits for its start, which is then its wall-clock time unless it has one."""
+def _paced(items: Iterator[Segment | Outage]) -> Iterator[Segment | Outage]:
+    """Each segment waits for its start, which is then its wall-clock time unless it has one."""
     began, wall_began = time.monotonic(), time.time()
-    for item in follow_source(source, stream, timeout):
-        if realtime and isinstance(item, Segment) and item.start is not None:
+    for item in items:
+        if isinstance(item, Segment) and item.start is not None:
             time.sleep(max(0.0, began + item.start - time.monotonic()))
             if item.wall_time is None:
                 item = replace(item, wall_time=wall_began + item.start)

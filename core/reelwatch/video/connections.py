@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 
 from reelwatch.errors import VideoError
-from reelwatch.video.locations import STDIN, scheme
+from reelwatch.video.locations import STDIN, scheme, tls_options
 from reelwatch.video.transport_stream import Flow
 
 SCHEMES = "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp"
@@ -34,8 +34,8 @@ def check_usable(source: str) -> None:
 def connect(source: str, timeout: float, check: Callable[[], None]) -> Generator[InputContainer, None, None]:
     """One connection, as a container for each stretch of one codec. `check` is called as bytes come, and may raise."""
     if scheme(source).startswith(("rtsp", "rtmp")):
-        options = {"protocol_whitelist": "rtmp,rtmps,rtp,udp,tcp,tls", "tls_verify": "1", "rtmp_live": "any"}
-        options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+        options = {"protocol_whitelist": "rtmp,rtmps,rtp,udp,tcp,tls", "rtmp_enhanced_codecs": "hvc1,av01,vp09"}
+        options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"} | tls_options()
         url = _url(source)
         with av.open(url, container_options=options | _PROBE, timeout=timeout, metadata_errors="replace") as container:
             yield container

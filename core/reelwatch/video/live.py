@@ -20,6 +20,7 @@ from reelwatch.video.outages import Arrivals
 from reelwatch.video.packets import SPLICE_SECONDS, VideoPacket, demux, picture_track, timed_groups
 from reelwatch.video.remux import join_groups, mux
 from reelwatch.video.segment import Segment
+from reelwatch.video.transport_stream import padded
 
 MAX_GROUP_SECONDS = 60
 """A source that sends no I-frame for this long is down."""
@@ -39,7 +40,7 @@ class Receiver:
         self._timestamp: float | None = None
         """The same moment on this connection's own clock."""
         self._arrivals = Arrivals()
-        self._ended_at = self._heard_at = self._keyframe_at = time.monotonic()
+        self._heard_at = self._keyframe_at = time.monotonic()
         self._error: Exception | None = None
 
     def segments(self) -> Iterator[Segment]:
@@ -90,9 +91,9 @@ class Receiver:
                 if offset is None:
                     offset = self._end + self._unseen(zero, skipped, end) if leaps else 0.0
                     self._arrivals = Arrivals()
-                self._end, self._timestamp, self._ended_at = offset + end, zero + end, time.monotonic()
+                self._end, self._timestamp = offset + end, zero + end
                 self._arrivals.note(self._end)
-                data = mux(video, cut, "mpegts" if in_band else None)
+                data = padded(mux(video, cut, "mpegts")) if in_band else mux(video, cut)
                 start += offset
                 self._sequence += 1
                 wall_time = self._arrivals.wall(start)
@@ -103,7 +104,7 @@ class Receiver:
 
         Timestamps say where they are believable. Otherwise it is the time that has really passed.
         """
-        waited = max(time.monotonic() - seconds - self._ended_at, 0.0)
+        waited = max(self._arrivals.age(self._end) - seconds, 0.0)
         if self._timestamp is not None and 0 <= timestamp - self._timestamp <= waited + SPLICE_SECONDS:
             return max(timestamp - self._timestamp, skipped)
         return max(waited, skipped)

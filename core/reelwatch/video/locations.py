@@ -1,5 +1,6 @@
 """Where a source lies, on disk or on a web server, and how its bytes are read."""
 
+import os
 import re
 import time
 from functools import cached_property
@@ -64,6 +65,13 @@ def describe(location: str) -> str:
     if "://" not in location:
         return "standard input" if location == STDIN else location
     return f"{scheme(location)}://{''.join(public_parts(location)) or '...'}"
+
+
+def tls_options() -> dict[str, str]:
+    """Makes FFmpeg trust what Fetcher trusts. PyAV's own build looks for certificates where few systems keep them."""
+    from requests.utils import DEFAULT_CA_BUNDLE_PATH
+
+    return {"tls_verify": "1", "ca_file": os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH}
 
 
 def resolve(playlist: str, uri: str) -> str:

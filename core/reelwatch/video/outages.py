@@ -62,7 +62,11 @@ class Arrivals:
 
     def note(self, stream_time: float) -> None:
         """The video up to this stream time has just arrived."""
-        self._origins.append(time.time() - stream_time)
+        self._origins.append(time.monotonic() - stream_time)
+
+    def age(self, stream_time: float) -> float:
+        """How many seconds ago this stream time aired."""
+        return time.monotonic() - min(self._origins) - stream_time
 
     def wall(self, stream_time: float) -> float:
-        return round(min(self._origins) + stream_time, 3)
+        return round(time.time() - self.age(stream_time), 3)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import av
 from av.container import InputContainer
@@ -51,7 +51,7 @@ def demux(container: InputContainer, *tracks: VideoStream) -> Iterator[VideoPack
     """The packets that hold data, of the given tracks or of all."""
     for packet in container.demux(*tracks):
         if packet.size:
-            yield packet
+            yield cast(VideoPacket, packet)
         elif packet.dts is None and packet.pos is None:
             break  # PyAV's mark of the end. If tracks have appeared since the start, what follows it may raise
 

@@ -9,7 +9,7 @@ from reelwatch.errors import VideoError
 from reelwatch.video.decode import open_video
 from reelwatch.video.footage import MAX_SEGMENT_BYTES
 from reelwatch.video.segment import Segment
-from reelwatch.video.transport_stream import is_transport_stream, tables
+from reelwatch.video.transport_stream import is_transport_stream, padded, tables
 
 
 class _Keyframe(NamedTuple):
@@ -52,7 +52,7 @@ class Realigner:
 
     def _extra(self, held: Segment) -> Segment:
         self._shift += 1
-        return replace(held, sequence=held.sequence + self._shift)
+        return replace(held, sequence=held.sequence + self._shift, data=padded(held.data))
 
     def _split(self, segment: Segment) -> tuple[Segment | None, Segment | None]:
         """What can go out now, and what must wait."""

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from reelwatch.errors import VideoError
-from reelwatch.video.locations import TIMEOUT_SECONDS, describe, is_remote
+from reelwatch.video.locations import TIMEOUT_SECONDS, describe, is_remote, tls_options
 from reelwatch.video.packets import Group, VideoPacket, picture_track, timed_groups
 from reelwatch.video.segment import Segment
 
@@ -47,7 +47,7 @@ def cut_segments(source: str, stream: str) -> Iterator[Segment]:
 
 def _open(source: str) -> InputContainer:
     if is_remote(source):
-        options = {"protocol_whitelist": "http,https,tcp,tls", "tls_verify": "1"}
+        options = {"protocol_whitelist": "http,https,tcp,tls"} | tls_options()
         return av.open(source, container_options=options, timeout=TIMEOUT_SECONDS, metadata_errors="replace")
     path = str(Path(source).absolute())  # FFmpeg would take "12:00.mp4" for a URL
     return av.open(path, container_options={"protocol_whitelist": "file"}, metadata_errors="replace")

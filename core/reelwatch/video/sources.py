@@ -51,31 +51,31 @@ def read_segments(source: str, stream: str | None = None) -> Iterator[Segment]:
 
 
 def follow_source(
-    source: str, stream: str | None = None, timeout: float = TIMEOUT_SECONDS
+    source: str, stream: str | None = None, timeout: float = TIMEOUT_SECONDS, stop: Event | None = None
 ) -> Generator[Segment | Outage, None, None]:
-    """The segments of a source and, if it is live, its outages, through which it is tried again for ever.
+    """The segments of a source and, if it is live, its outages, through which it is tried again until `stop` is set.
 
     A live source is down after `timeout` seconds without video. Raises VideoError where trying again is of no use.
     """
-    stream = stream or stream_name(source)
+    stream, stop = stream or stream_name(source), stop or Event()
     if source == STDIN or scheme(source) in SCHEMES:
-        yield from _receive(source, stream, timeout)
+        yield from _receive(source, stream, timeout, stop)
     elif "://" in source and not is_remote(source):
         raise VideoError(f"{describe(source)}: a source is a path, - or a URL of http, https, {', '.join(SCHEMES)}")
     else:
-        yield from _fetch(source, stream, timeout)
+        yield from _fetch(source, stream, timeout, stop)
 
 
-def _receive(source: str, stream: str, timeout: float) -> Iterator[Segment | Outage]:
+def _receive(source: str, stream: str, timeout: float, stop: Event) -> Iterator[Segment | Outage]:
     check_usable(source)
-    stop, piped = Event(), source == STDIN
+    piped = source == STDIN
     receiver = Receiver(source, stream, timeout, stop)
     items = receiver.segments() if piped else retrying(receiver.segments, wait=stop.wait)
     silence = Outage(f"{describe(source)}: no video for {timeout:g} s")
     return read_ahead(items, stop, can_wait=piped, patience=timeout if piped else None, silence=silence)
 
 
-def _fetch(source: str, stream: str, timeout: float) -> Iterator[Segment | Outage]:
+def _fetch(source: str, stream: str, timeout: float, stop: Event) -> Iterator[Segment | Outage]:
     with closing(Fetcher(timeout)) as fetcher:
         follower, realigner = Follower(source, stream, fetcher), Realigner()
 
@@ -89,7 +89,7 @@ def _fetch(source: str, stream: str, timeout: float) -> Iterator[Segment | Outag
                 return isinstance(error, UnreachableError) and _suffix(source) in ("", *_PLAYLIST_SUFFIXES)
             return follower.live
 
-        yield from retrying(attempt, may_be_live)
+        yield from retrying(attempt, may_be_live, stop.wait)
 
 
 def _suffix(source: str) -> str:

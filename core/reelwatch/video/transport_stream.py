@@ -8,6 +8,7 @@ import numpy as np
 PACKET_BYTES = 188
 
 _SYNC = 0x47
+_RECOGNISED_PACKETS = 16
 _PROGRAM_MAP = 0x02
 _VIDEO_TYPES = {0x01, 0x02, 0x10, 0x1B, 0x24, 0x33}
 """MPEG-1, MPEG-2, MPEG-4, H.264, HEVC and VVC, as ISO/IEC 13818-1 numbers them."""
@@ -65,6 +66,12 @@ class Flow:
 
 def is_transport_stream(data: bytes) -> bool:
     return data[: 2 * PACKET_BYTES : PACKET_BYTES] == bytes([_SYNC, _SYNC])
+
+
+def padded(segment: bytes) -> bytes:
+    """With null packets after it, if it is too short for FFmpeg to know it for MPEG-TS."""
+    null = bytes([_SYNC, 0x1F, 0xFF, 0x10]).ljust(PACKET_BYTES, b"\xff")
+    return segment + null * (_RECOGNISED_PACKETS - len(segment) // PACKET_BYTES)
 
 
 def tables(segment: bytes) -> bytes:
