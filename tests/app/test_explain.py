@@ -31,7 +31,9 @@ def test_the_stretches_between_matches_are_explained_and_the_alerts_stay_the_sam
 def test_a_flash_of_a_reference_is_explained_by_its_length(demo_catalog, tmp_path):
     frames = [*scene(9101, 3.88, SIZE), *scene(9002, 0.4, SIZE, start=4), *scene(9102, 3.72, SIZE)]
     stream = write_video(tmp_path / "air" / "flash.m3u8", frames, gop_seconds=2)
-    (event,) = objects(invoke("watch", stream, "--data", demo_catalog, "--json", "--no-metrics", "--explain").stdout)
+    _up, event, _down = objects(
+        invoke("watch", stream, "--data", demo_catalog, "--json", "--no-metrics", "--explain").stdout
+    )
     assert (event["data"]["stream_start"], event["data"]["stream_end"]) == pytest.approx((0, 8), abs=0.1)
     furthest = event["data"]["candidates"][0]
     assert (furthest["reference"], furthest["gate"]) == ("kite-trailer", "length")

@@ -37,7 +37,7 @@ def finished(cluster, stream):
 
     def saved():
         states = [json.loads(record.value.partition(b"\n")[0]) for record in cluster.records("state")]
-        return [state["last"] for state in states if state["stream"] == stream][-1:] == [None]
+        return any(state["coverage"]["status"] == "ended" for state in states if state["stream"] == stream)
 
     until(saved)
     return [event for event in cluster.events() if event["data"]["stream"] == stream]
