@@ -45,7 +45,7 @@ def warm_up(catalog: Catalog) -> None:
 def _kernels() -> dict[str, Any]:
     modules = (module for name, module in list(sys.modules.items()) if name.startswith("reelwatch."))
     found = (value for module in modules for value in vars(module).values() if is_jitted(value))
-    return {f"{kernel.__module__}.{kernel.__name__}": kernel for kernel in found}
+    return {f"{kernel.__module__}.{kernel.py_func.__name__}": kernel for kernel in found}
 
 
 def _rehearse() -> None:

@@ -59,13 +59,13 @@ def find_neighbours(clusters: Clusters, vectors: Floats, effort: Effort) -> Neig
     # A histogram of each feature's distances gives a cut-off that does not depend on the order of the postings.
     histograms, horizons = np.zeros((len(vectors), LEVELS + 1), np.int32), np.full(len(vectors), LEVELS, np.int64)
     scale = np.float32((LEVELS << FINE_BITS) / effort.radius)
-    plan = make_tables(vectors, quantizer.residuals, quantizer.biases, scale), distances, sizes
+    tables = make_tables(vectors, quantizer.residuals, quantizer.biases, scale)
     cutoff = scale, effort.neighbours, histograms, horizons
     seen = []
     for part, located in zip(clusters.parts, spans, strict=True):
         shard = part.shard
         life = shard.point_places, shard.feature_models, part.alive, part.whole
-        seen.append(scan(located, shard.point_codes, life, *plan, *cutoff))
+        seen.append(scan(located, shard.point_codes, life, tables, distances, sizes, *cutoff))
     columns = [np.empty((5, 0), np.int64)]
     for part, found in zip(clusters.parts, seen, strict=True):
         shard = part.shard
