@@ -7,6 +7,8 @@ COPY streams streams
 RUN python -m venv /opt/reelwatch && /opt/reelwatch/bin/pip install --no-cache-dir .
 
 FROM python:3.11-slim
+# FFmpeg relays SRT sources, which PyAV cannot read.
+RUN apt-get update && apt-get install --yes --no-install-recommends ffmpeg && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home reelwatch && install -d -o reelwatch -g reelwatch /data
 COPY --from=build /opt/reelwatch /opt/reelwatch
 # The install is read-only, so compiled kernels are kept on the volume, where they outlive the container.
