@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from reelwatch.alert import Alert, Edits, Match
 from reelwatch.errors import CatalogError, ImageError, ReelwatchError, VideoError
+from reelwatch.policy import Policy
 from reelwatch.reference import Reference
 from reelwatch.video.segment import Segment
 
@@ -20,6 +21,7 @@ __all__ = [
     "ImageError",
     "Match",
     "Monitor",
+    "Policy",
     "ReelwatchError",
     "Reference",
     "Segment",

@@ -1,6 +1,7 @@
 """What a monitor reports."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 AlertKind = Literal["started", "updated", "ended"]
@@ -46,6 +47,10 @@ class Match:
     edits: Edits
     better_fit: str | None
     """Another reference that explains the same footage better, or None when this one fits best."""
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """From the reference's policy."""
+    authorized: bool = False
+    """The reference's policy lets this stream air it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +66,5 @@ class Alert:
     wall_time: float | None
     """`detected_at` in seconds since 1970."""
     reason: EndReason | None = None
+    repeat: bool = False
+    """The reference is a learned stream: `match.reference` is its name, and the reference's times are its own."""

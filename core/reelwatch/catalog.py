@@ -1,8 +1,9 @@
 """The catalog: the references to look for, on disk and ready to search."""
 
+import dataclasses
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
@@ -19,7 +20,9 @@ from reelwatch.index.merge import merge
 from reelwatch.index.store import BehindError, Store
 from reelwatch.index.writer import Writer, create, open_writer
 from reelwatch.ingest import Added, Failed, add_videos
+from reelwatch.lesson import Lesson
 from reelwatch.match.strips import Strips
+from reelwatch.policy import Policy
 from reelwatch.reference import Reference
 
 if TYPE_CHECKING:
@@ -108,6 +111,27 @@ class Catalog:
         with self._lock:
             data = self._store.read(keys.block_key(serial))
         return Block.from_bytes(data) if data else None
+
+    def set_policy(self, id: str, policy: Policy) -> None:
+        """Change a reference's policy. Monitors that are running take it up."""
+        with self.writer() as writer:
+            if not (reference := writer.get(id)):
+                raise CatalogError(f"there is no reference {id!r} in the catalog at {self.path}")
+            writer.commit(dataclasses.replace(reference, policy=policy))
+        self.refresh()
+
+    def learn(self, lessons: Sequence[Lesson]) -> None:
+        """Store what a monitor has learned, and remove the learned streams that have expired."""
+        if not lessons:
+            return
+        with self.writer() as writer:
+            for lesson in lessons:
+                reference = lesson.reference
+                writer.put_block(reference.id, reference.version, reference.numbers[-1], lesson.block)
+                writer.commit(reference)
+            for reference in writer.expired_streams(time.time()):
+                writer.remove(reference.id)
+        self._settle()
 
     def writer(self) -> AbstractContextManager[Writer]:
         """For many changes at once. Other writers wait until it is closed; readers do not."""

@@ -4,14 +4,17 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from reelwatch.alert import Alert, EndReason
 from reelwatch.catalog import Catalog
 from reelwatch.errors import VideoError
 from reelwatch.explanation import UNDECIDED, Explanation, Refused
 from reelwatch.index.clusters import Clusters
+from reelwatch.learner import Learner
+from reelwatch.lesson import Lesson
 from reelwatch.match.candidate import Candidate, Look
+from reelwatch.match.eligibility import expired, strip_for
 from reelwatch.match.extend import extend
 from reelwatch.match.follow import follow
 from reelwatch.match.gates import pass_gates
@@ -37,6 +40,9 @@ class _Stream:
     """The sequence number and the start of each segment in the history."""
     settled: bool = False
     """The last look was searched in full, and left no candidate undecided."""
+    learner: Learner | None = None
+    learn: float = 0.0
+    """The seconds for which the latest segment asked to be remembered."""
 
 
 class Monitor:
@@ -49,9 +55,15 @@ class Monitor:
         self._catalog, self._explain = catalog, explain
         self._streams: dict[str, _Stream] = {}
         self._stats = Stats()
+        self._lessons: list[Lesson] = []
 
-    def watch(self, source: str | os.PathLike[str], stream: str | None = None) -> Iterator[Alert]:
-        """The alerts of a source, as they arise. A live one is followed through outages, which end its matches."""
+    def watch(
+        self, source: str | os.PathLike[str], stream: str | None = None, *, learn: float | None = None
+    ) -> Iterator[Alert]:
+        """The alerts of a source, as they arise. A live one is followed through outages, which end its matches.
+
+        With `learn`, the stream is also a reference in the catalog, for that many seconds.
+        """
         source = os.fspath(source)
         stream = stream or stream_name(source)
         try:
@@ -60,8 +72,10 @@ class Monitor:
                     yield from self.end(stream, "stream_interrupted")
                     continue
                 with suppress(VideoError):
-                    yield from self.process(item)
+                    yield from self.process(replace(item, learn=learn))
+                self._catalog.learn(self.take_lessons())
             yield from self.end(stream)
+            self._catalog.learn(self.take_lessons())
         finally:
             self.forget(stream)
 
@@ -82,6 +96,8 @@ class Monitor:
         stream.history.append(footage)
         stream.placed = [*stream.placed, (segment.sequence, start)][-len(stream.history.segments) :]
 
+        if segment.learn:
+            self._catalog.refresh()  # recordings go by faster than the catalog would otherwise be looked at
         clusters = self._catalog.clusters()
         alerts += self._drop_removed(stream, clusters)
         refused = [candidate for look in footage.looks for candidate in self._examine(stream, clusters, look)]
@@ -89,6 +105,10 @@ class Monitor:
             self._explain(Explanation(segment.stream, round(start, 2), round(footage.end, 2), tuple(refused)))
         with self._stats.timing("track"):
             alerts += stream.tracker.report(footage.looks[-1].time)
+
+        if segment.learn:
+            with self._stats.timing("fingerprint"):
+                self._learn(stream, clusters, footage, segment.learn)
 
         self._stats.segments += 1
         self._stats.video_seconds += screening.duration
@@ -99,13 +119,21 @@ class Monitor:
     def end(self, stream: str, reason: EndReason = "stream_ended") -> list[Alert]:
         """End a stream's open matches, and forget it."""
         state = self._streams.pop(stream, None)
+        if state and state.learner:
+            self._lessons += state.learner.flush(state.learn)
         if state is None or not state.tracker.tracks:
             return []
         clusters = self._catalog.clusters()
         alerts = self._drop_removed(state, clusters)
         for track in state.tracker.tracks:
             if state.history.segments:
-                track.stretch = extend(self._strip(clusters, track), state.history, track.stretch, 1, state.history.end)
+                track.stretch = extend(
+                    self._strip(state, clusters, track, state.history.end),
+                    state.history,
+                    track.stretch,
+                    1,
+                    state.history.end,
+                )
         for track in list(state.tracker.tracks):
             over = track.stream_end < state.tracker.clock.end - 0.5
             alerts += state.tracker.close(
@@ -118,7 +146,7 @@ class Monitor:
         state = self._streams.get(stream)
         alerts = self.end(stream, "stream_interrupted")
         if state:
-            self._streams[stream] = _Stream(state.tracker)
+            self._streams[stream] = _Stream(state.tracker, learner=state.learner, learn=state.learn)
         return alerts
 
     def _examine(self, stream: _Stream, clusters: Clusters, picture: Picture) -> list[Refused]:
@@ -147,7 +175,7 @@ class Monitor:
         """Carry each open match on to this look. Those that will not go are candidates to be verified afresh."""
         resumptions = []
         for track in stream.tracker.tracks:
-            strip, stretch = self._strip(clusters, track), track.stretch
+            strip, stretch = self._strip(stream, clusters, track, picture.time), track.stretch
             if stretch.end >= picture.time - 0.05:
                 continue
             previous = stream.history.look_before(picture.time)
@@ -165,12 +193,29 @@ class Monitor:
         alerts = []
         for track in list(stream.tracker.tracks):
             entry = clusters.entries.get(track.reference)
-            if entry is None or entry.reference.version != track.version:
+            if (
+                entry is None
+                or entry.reference.version != track.manifest.version
+                or expired(entry.reference, stream.tracker, track.stream_end)
+            ):
                 alerts += stream.tracker.close(track, "reference_removed")
+            else:
+                track.manifest = entry.reference
         return alerts
 
-    def _strip(self, clusters: Clusters, track: Track) -> Strip:
-        return Strip(self._catalog.strips, clusters.entries[track.reference])
+    def _strip(self, stream: _Stream, clusters: Clusters, track: Track, now: float) -> Strip:
+        return strip_for(self._catalog.strips, clusters.entries[track.reference], stream.tracker, now)
+
+    def _learn(self, stream: _Stream, clusters: Clusters, footage: Footage, seconds: float) -> None:
+        if stream.learner is None or stream.learner.outlived(footage):
+            stream.learner = Learner(clusters, stream.tracker.stream, stream.tracker.clock.epoch, footage)
+        stream.learn = seconds
+        self._lessons += stream.learner.learn(footage, seconds)
+
+    def take_lessons(self) -> list[Lesson]:
+        """What has been learned since the last call, from segments that asked for it. `Catalog.learn` takes it."""
+        lessons, self._lessons = self._lessons, []
+        return lessons
 
     def clock(self, stream: str) -> Clock:
         """Where the stream's latest segment lies in time."""

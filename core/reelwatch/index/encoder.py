@@ -19,18 +19,31 @@ _MAX_STRIP_BYTES = 500_000
 
 
 class BlockEncoder:
-    """Takes a picture for each strip frame, and gives a block whenever one is full."""
+    """Takes a picture for each strip frame, and gives a block whenever one is full.
 
-    def __init__(self, codebooks: Codebooks, aspect: float) -> None:
+    A `live` one gives short blocks, only when it is flushed, and they do not overlap.
+    """
+
+    def __init__(self, codebooks: Codebooks, aspect: float, *, live: bool = False) -> None:
         self.count = 0
         """Pictures taken so far."""
-        self._codebooks = codebooks
+        self._codebooks, self._live = codebooks, live
         self._warp = Warp(np.eye(3), strip_size(aspect))
         self._chooser = KeyframeChooser()
         self._first = 0
         self._keyframes: list[tuple[int, Keyframe]] = []
         self._frames: list[Gray] = []
         self._chunks: list[bytes] = []
+
+    @property
+    def pending(self) -> int:
+        """Pictures that are in no block yet."""
+        return self.count - self._first
+
+    def skip_to(self, count: int) -> None:
+        """Leave a hole before the next picture. Nothing may be pending."""
+        self.count = self._first = count
+        self._keyframes, self._chooser = [], KeyframeChooser()
 
     def push(self, picture: Picture) -> Block | None:
         self._frames.append(self._warp(picture.luma))
@@ -41,7 +54,7 @@ class BlockEncoder:
             return None
         self._close_chunk()
         full = self.count - self._first >= BLOCK_FRAMES or sum(map(len, self._chunks)) > _MAX_STRIP_BYTES
-        return self.flush() if full else None
+        return self.flush() if full and not self._live else None
 
     def flush(self) -> Block | None:
         """The pictures not yet given out, as a block."""
@@ -66,7 +79,9 @@ class BlockEncoder:
             *join_chunks(self._chunks),
         )
         self._first, self._chunks = self.count, []
-        self._keyframes = [(time, key) for time, key in self._keyframes if time >= self.count - OVERLAP]
+        self._keyframes = [
+            (time, key) for time, key in self._keyframes if time >= self.count - OVERLAP and not self._live
+        ]
         return block
 
     def _close_chunk(self) -> None:

@@ -5,7 +5,7 @@ Blocks have the lowest prefix and rising serial numbers, so they are only ever a
 
 import json
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict
@@ -40,17 +40,17 @@ class Entry:
     blocks: tuple[Placed, ...]
 
     def to_bytes(self) -> bytes:
-        return json.dumps([self.blocks, *astuple(self.reference)], separators=(",", ":")).encode()
+        return json.dumps([self.blocks, self.reference.to_json()], separators=(",", ":")).encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        blocks, *manifest = json.loads(data)
-        return cls(Reference(*manifest), tuple(map(Placed._make, blocks)))
+        blocks, manifest = json.loads(data)
+        return cls(Reference.from_json(manifest), tuple(map(Placed._make, blocks)))
 
     @staticmethod
     def reference_in(data: bytes) -> Reference:
         """Half the cost of reading the whole entry."""
-        return Reference(*json.loads(data.decode())[1:])
+        return Reference.from_json(json.loads(data.decode())[1])
 
 
 def numbered(prefix: bytes, number: int) -> bytes:

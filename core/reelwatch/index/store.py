@@ -13,7 +13,7 @@ from rocksdict import AccessType, Rdict
 from reelwatch.errors import CatalogError
 from reelwatch.index import keys
 from reelwatch.index.keys import Entry
-from reelwatch.reference import Reference
+from reelwatch.reference import LEARNED_PREFIX, Reference
 
 _ATTEMPTS = 12
 _PATIENCE = 60.0
@@ -96,9 +96,18 @@ class Records:
         return entry.reference if entry else None
 
     def references(self) -> list[Reference]:
-        """Every reference, in order of id."""
+        """Every reference that was added, in order of id. Learned streams are not among them."""
+        return [reference for reference in self._references(keys.ENTRY) if not reference.learned]
+
+    def learned_streams(self) -> list[Reference]:
+        return [reference for reference in self._references(keys.entry_key(LEARNED_PREFIX)) if reference.learned]
+
+    def expired_streams(self, now: float) -> list[Reference]:
+        return [reference for reference in self.learned_streams() if reference.policy.expired(now)]
+
+    def _references(self, prefix: bytes) -> list[Reference]:
         with rocksdb_errors(self.path):
-            return [Entry.reference_in(data) for _, data in keys.scan(self._database, keys.ENTRY)]
+            return [Entry.reference_in(data) for _, data in keys.scan(self._database, prefix)]
 
     @property
     def empty(self) -> bool:

@@ -101,13 +101,12 @@ class Writer(Records):
         """Make a reference appear, whole, in place of any other version."""
         old, blocks = self.entry(reference.id), []
         with self._batch(position) as batch:
-            for number in range(reference.blocks):
-                key = keys.staged_key(reference.id, reference.version, number)
-                if staged := self.read(key):
+            for number in reference.numbers:
+                if placed := self._committed(old, reference.version, number):
+                    blocks.append(placed)
+                elif staged := self.read(key := keys.staged_key(reference.id, reference.version, number)):
                     blocks.append(Placed(*json.loads(staged)[0]))
                     batch.delete(key)
-                elif placed := self._committed(old, reference.version, number):
-                    blocks.append(placed)
                 else:
                     raise MissingBlockError(f"block {number} of reference {reference.id!r} is missing")
             entry = Entry(reference, tuple(blocks))
@@ -148,8 +147,8 @@ class Writer(Records):
 
     @staticmethod
     def _committed(entry: Entry | None, version: str, number: int) -> Placed | None:
-        held = entry and entry.reference.version == version and number < len(entry.blocks)
-        return entry.blocks[number] if entry and held else None
+        held = entry and entry.reference.version == version and number in entry.reference.numbers
+        return entry.blocks[number - entry.reference.first_block] if entry and held else None
 
     def _log(self, batch: WriteBatch, id: str, dead: set[Placed]) -> None:
         for placed in dead:

@@ -6,9 +6,10 @@ from math import inf
 
 from reelwatch.explanation import Refusal, Source
 from reelwatch.match.candidate import Candidate, Look
+from reelwatch.match.eligibility import eligible, strip_for
 from reelwatch.match.glance import Glance, confine, glance
 from reelwatch.match.stretch import Stretch
-from reelwatch.match.strips import Strip, Strips
+from reelwatch.match.strips import Strips
 from reelwatch.match.tracker import Tracker
 from reelwatch.match.verify import verify
 from reelwatch.video.footage import History
@@ -28,9 +29,11 @@ def pass_gates(
     spent: set[int] = set()
     judged: set[str] = set()
     refusals = Counter[Source]()
-    for candidate in candidates:
-        reference = candidate.entry.reference
-        if reference.id in judged or tracker.covers(look.picture.time, reference.id):
+    now = look.picture.time
+    for proposed in candidates:
+        reference, strip = proposed.entry.reference, strip_for(strips, proposed.entry, tracker, now)
+        candidate = None if reference.id in judged else eligible(proposed, strip, tracker, now)
+        if candidate is None:
             continue
         if candidate.strength < 1:
             yield candidate, Refusal("search", f"its strength of {candidate.strength:.2f} is below 1")
@@ -39,13 +42,20 @@ def pass_gates(
         elif refusals[candidate.source] >= _MOST_REFUSALS[candidate.source]:
             yield candidate, Refusal("effort", "stronger candidates of the same search were refused already")
         else:
-            strip = Strip(strips, candidate.entry)
             within, found = confine(strip, look, glance(strip, look, candidate.transform, candidate.times[0]))
             verdict: Stretch | Refusal | None = refuse_picture(found)
             if verdict is None:
                 judged.add(reference.id)
-                times = tuple(time for other in candidates if other.entry is candidate.entry for time in other.times)
-                verdict = verify(strip, history, within, found, times, tracker.earliest(reference.id))
+                times = tuple(
+                    time
+                    for other in candidates
+                    if other.entry is candidate.entry
+                    for time in other.times
+                    if time < strip.length
+                )
+                verdict = verify(strip, history, within, found, times, tracker.earliest(reference))
+                if reference.learned and isinstance(verdict, Stretch) and not verdict.placed:
+                    verdict = Refusal("stillness", "a picture that stays on air is no repeat of itself")
             if isinstance(verdict, Stretch):
                 tracker.take(reference, verdict, look.picture.aspect)
                 yield candidate, None

@@ -31,18 +31,19 @@ class Strips:
 class Strip:
     """One reference's frames, numbered from its first."""
 
-    def __init__(self, strips: Strips, entry: Entry) -> None:
+    def __init__(self, strips: Strips, entry: Entry, limit: int | None = None) -> None:
         self._strips, self.entry = strips, entry
         self.size = strip_size(entry.reference.aspect)
-        self.length = entry.blocks[-1].first + entry.blocks[-1].frames
+        length = entry.blocks[-1].first + entry.blocks[-1].frames
+        self.length = length if limit is None else min(max(limit, 1), length)
 
     def frames(self, start: int, end: int) -> Gray:
-        """Frames `start` to `end`, both within the strip. Those of a reference that was just removed are black."""
-        pieces = []
+        """Frames `start` to `end`. Those that were never seen, are forgotten or were just removed are black."""
+        pieces, blocks = [], self.entry.blocks
         while start < end:
-            block = self.entry.blocks[bisect_right(self.entry.blocks, start, key=lambda block: block.first) - 1]
+            block = blocks[max(bisect_right(blocks, start, key=lambda block: block.first) - 1, 0)]
             number, offset = divmod(start - block.first, CHUNK)
-            chunk = self._strips.chunk(block.serial, number)
+            chunk = self._strips.chunk(block.serial, number) if 0 <= start - block.first < block.frames else None
             pieces.append(np.zeros((1, *self.size[::-1]), np.uint8) if chunk is None else chunk[offset:][: end - start])
             start += len(pieces[-1])
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)

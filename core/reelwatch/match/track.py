@@ -7,6 +7,7 @@ import numpy as np
 
 from reelwatch.match.line import Line
 from reelwatch.match.stretch import Stretch
+from reelwatch.reference import Reference
 from reelwatch.video.decode import RATE
 
 GRACE = 3.0
@@ -20,9 +21,8 @@ _MAX_REWIND = 1.5
 @dataclass(slots=True)
 class Track:
     match_id: str
-    reference: str
-    version: str
-    duration: float
+    manifest: Reference
+    """As the catalog last had it: a policy can change, and a learned reference grows."""
     aspect: float
     """The stream's."""
     stretch: Stretch
@@ -38,8 +38,22 @@ class Track:
     better_fit: str | None = None
 
     @classmethod
-    def open(cls, match_id: str, id: str, version: str, duration: float, aspect: float, stretch: Stretch) -> Self:
-        return cls(match_id, id, version, duration, aspect, stretch, stretch.start, _span(stretch, duration)[0])
+    def open(cls, match_id: str, manifest: Reference, aspect: float, stretch: Stretch) -> Self:
+        return cls(match_id, manifest, aspect, stretch, stretch.start, _span(stretch, manifest.duration)[0])
+
+    @property
+    def reference(self) -> str:
+        return self.manifest.id
+
+    @property
+    def duration(self) -> float:
+        return self.manifest.duration
+
+    @property
+    def reportable(self) -> bool:
+        """It has been reported, or its reference's policy says that it should be."""
+        policy = self.manifest.policy
+        return self.reported is not None or policy.reportable(self.reference_start, self.reference_end, self.seconds)
 
     @property
     def stream_end(self) -> float:
@@ -61,7 +75,8 @@ class Track:
     @property
     def complete(self) -> bool:
         """The reference has run to its end."""
-        return self.stretch.placed and self.reference_end >= self.duration - 2.5 * _STEP
+        ends = self.stretch.placed and not self.manifest.learned
+        return ends and self.reference_end >= self.duration - 2.5 * _STEP
 
     def continued_by(self, stretch: Stretch) -> bool:
         if stretch.start - self.stream_end > GRACE:
@@ -87,15 +102,15 @@ class Track:
         self.stretch = stretch
 
     def to_json(self) -> dict[str, Any]:
-        fields = asdict(self)
+        fields = asdict(self) | {"manifest": self.manifest.to_json()}
         fields["stretch"]["transform"] = self.stretch.transform.tolist()
         return fields
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        saved = fields["stretch"]
+        saved, manifest = fields["stretch"], Reference.from_json(fields["manifest"])
         revived = {"transform": np.array(saved["transform"]), "box": tuple(saved["box"]), "line": Line(**saved["line"])}
-        return cls(**{**fields, "stretch": Stretch(**{**saved, **revived})})
+        return cls(**{**fields, "manifest": manifest, "stretch": Stretch(**{**saved, **revived})})
 
 
 def _span(stretch: Stretch, duration: float) -> tuple[float, float]:

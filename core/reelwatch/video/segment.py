@@ -19,3 +19,5 @@ class Segment:
     """When the segment's first frame aired, in seconds since 1970."""
     discontinuity: bool = False
     """The video's timestamps do not follow on from the previous segment's."""
+    learn: float | None = None
+    """Seconds for which the segment is itself a reference, so that later copies of it are reported as repeats."""

@@ -6,7 +6,6 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
-from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -86,7 +85,7 @@ class TopicCatalog:
         self._run(self._write(manifest))
         self._note(manifest)
         if old and not (reference and reference.version == old.version):
-            self._run(self._write(*(Block(id, old.version, number) for number in range(old.blocks))))
+            self._run(self._write(*(Block(id, old.version, number) for number in old.numbers)))
 
     def _note(self, manifest: Manifest) -> None:
         if manifest.reference:
@@ -117,7 +116,7 @@ class TopicCatalog:
         versions = {(reference.id, reference.version) for reference in self._references.values()}
         await self._write(*(block for block in self._uncommitted if (block.id, block.version) not in versions))
         if self._unlisted_bytes >= LISTING_EVERY_BYTES:
-            listing = {"offset": self._offset, "references": [asdict(item) for item in self._references.values()]}
+            listing = {"offset": self._offset, "references": [item.to_json() for item in self._references.values()]}
             if len(value := zlib.compress(json.dumps(listing).encode())) < MAX_LISTING_BYTES - 1024:
                 await self._producer.send_and_wait(self._settings.listing, value, b"listing", headers=self._stamp)
 
@@ -132,7 +131,7 @@ class TopicCatalog:
                 if list(records[-1].headers) == self._stamp:
                     listing = json.loads(zlib.decompress(records[-1].value))
                     self._offset = listing["offset"]
-                    self._references = {fields["id"]: Reference(**fields) for fields in listing["references"]}
+                    self._references = {fields["id"]: Reference.from_json(fields) for fields in listing["references"]}
 
     async def _catch_up(self) -> None:
         async with reading(self._settings, self._settings.catalog) as reader:
