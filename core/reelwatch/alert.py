@@ -1,11 +1,15 @@
 """What a monitor reports."""
 
+import os
+from base64 import b64decode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 AlertKind = Literal["started", "updated", "ended"]
 EndReason = Literal["copy_ended", "reference_ended", "reference_removed", "stream_ended", "stream_interrupted"]
+JPEG_URI = "data:image/jpeg;base64,"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +55,14 @@ class Match:
     """From the reference's policy."""
     authorized: bool = False
     """The reference's policy lets this stream air it."""
+    evidence: str | None = field(default=None, repr=False)
+    """Once the match has ended: frames of the stream above those of the reference, as a JPEG data URI."""
+
+    def save_evidence(self, path: str | os.PathLike[str]) -> None:
+        """Write the evidence as a JPEG file."""
+        if self.evidence is None:
+            raise ValueError("only the match of an `ended` alert has evidence")
+        Path(path).write_bytes(b64decode(self.evidence.removeprefix(JPEG_URI)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from reelwatch.learner import Learner
 from reelwatch.lesson import Lesson
 from reelwatch.match.candidate import Candidate, Look
 from reelwatch.match.eligibility import expired, strip_for
+from reelwatch.match.evidence import with_shots
 from reelwatch.match.extend import extend
 from reelwatch.match.follow import follow
 from reelwatch.match.gates import pass_gates
@@ -157,12 +158,14 @@ class Monitor:
         words = not (before and (stream.tracker.covers(picture.time) or unchanged(before, picture)))
         look, candidates = propose(clusters, picture, self._stats, words=words)
         with self._stats.timing("verify"):
-            refused = self._verify(stream, look, resumptions + candidates)
+            refused = self._verify(stream, clusters, look, resumptions + candidates)
         stream.settled = words and not any(candidate.gate in UNDECIDED for candidate in refused)
         return refused
 
-    def _verify(self, stream: _Stream, look: Look, candidates: list[Candidate]) -> list[Refused]:
+    def _verify(self, stream: _Stream, clusters: Clusters, look: Look, candidates: list[Candidate]) -> list[Refused]:
         outcomes = list(pass_gates(self._catalog.strips, stream.history, stream.tracker, look, candidates))
+        verified = {candidate.entry.reference.id for candidate, refusal in outcomes if refusal is None}
+        self._keep_evidence(stream, clusters, look.picture.time, verified)
         self._stats.candidates += sum(candidate.strength >= 1 for candidate, _ in outcomes)
         time = round(look.picture.time, 2)
         return [
@@ -170,6 +173,14 @@ class Monitor:
             for tried, refusal in outcomes
             if refusal
         ]
+
+    def _keep_evidence(self, stream: _Stream, clusters: Clusters, now: float, verified: set[str]) -> None:
+        """From the looks, and from the latest segment's dense samples where the verifier has just asked for them."""
+        for track in stream.tracker.tracks:
+            pictures = [look for footage in stream.history.segments for look in footage.looks]
+            if track.reference in verified and track is stream.tracker.track_of(track.reference):
+                pictures += stream.history.segments[-1].pictures(track.stretch.exact)
+            track.shots = with_shots(track.shots, self._strip(stream, clusters, track, now), track.stretch, pictures)
 
     def _follow(self, stream: _Stream, clusters: Clusters, picture: Picture) -> list[Candidate]:
         """Carry each open match on to this look. Those that will not go are candidates to be verified afresh."""

@@ -20,7 +20,8 @@ def to_event(item: Alert | Notice) -> Event:
         return _event(item.id, f"stream.{item.kind}", stream, stream, item.time, asdict(item.data))
     match = item.match
     data = asdict(match) | {"detected_at": item.detected_at, "reason": item.reason}
-    return _event(item.id, f"match.{item.kind}", match.stream, match.reference, item.wall_time, data)
+    kind = f"{'repeat' if item.repeat else 'match'}.{item.kind}"
+    return _event(item.id, kind, match.stream, match.reference, item.wall_time, data)
 
 
 def is_wall_time(field: str) -> bool:

@@ -1,5 +1,6 @@
 """The JSON Schema of each type of event on the alert topic, made from the classes that the events are made from."""
 
+from itertools import product
 from typing import Any, get_args
 
 from msgspec.json import schema as schema_of
@@ -19,8 +20,8 @@ _NULL: Schema = {"type": "null"}
 def schemas() -> dict[str, Schema]:
     """By event type."""
     found = {}
-    for kind in get_args(AlertKind):
-        name, reason = f"reelwatch.match.{kind}", schema_of(EndReason) if kind == "ended" else _NULL
+    for family, kind in product(("match", "repeat"), get_args(AlertKind)):
+        name, reason = f"reelwatch.{family}.{kind}", schema_of(EndReason) if kind == "ended" else _NULL
         found[name] = _event(name, Match, {"detected_at": schema_of(float), "reason": reason})
     for data in (Up, Down, Gap):
         name = f"reelwatch.stream.{data.__name__.lower()}"

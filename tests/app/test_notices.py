@@ -9,12 +9,13 @@ import pytest
 from cloudevents.core.bindings.kafka import KafkaMessage, from_kafka_event
 from jsonschema import Draft202012Validator, ValidationError
 
+from reelwatch import Catalog, Monitor
 from reelwatch.synthetic.encoding import write_video
 from reelwatch.synthetic.scenes import scene
 from reelwatch_streams.agents import Agents
 from reelwatch_streams.cli.output import print_event
 from reelwatch_streams.embedded import EmbeddedApp, MemoryTransport
-from reelwatch_streams.events import CONTENT_TYPE
+from reelwatch_streams.events import CONTENT_TYPE, to_event
 from reelwatch_streams.metrics import Metrics
 from reelwatch_streams.records import End, Payload, encode
 from reelwatch_streams.settings import MonitorSettings
@@ -167,6 +168,9 @@ def test_real_events_of_every_type_fit_their_schemas_and_parse_with_the_cloudeve
     programme = write_video(tmp_path / "programme.mp4", scene(5, 20, (384, 216)))
     assert invoke("add", programme).exit_code == 0
     events = run[0] + objects(invoke("watch", programme, "--json", "--no-metrics").stdout)
+    with Catalog(tmp_path / "learned") as catalog:
+        monitor = Monitor(catalog)
+        events += map(to_event, [*monitor.watch(programme, "first", learn=600), *monitor.watch(programme, "relay")])
     assert {event["type"] for event in events} == {path.stem for path in SCHEMAS.iterdir()}
     for event in events:
         schema, text = json.loads((SCHEMAS / f"{event['type']}.json").read_text()), json.dumps(event)

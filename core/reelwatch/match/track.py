@@ -1,10 +1,11 @@
 """A track: the stretches that make up one airing of a reference."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
+from reelwatch.match.evidence import Shot
 from reelwatch.match.line import Line
 from reelwatch.match.stretch import Stretch
 from reelwatch.reference import Reference
@@ -36,6 +37,7 @@ class Track:
     reported: float | None = None
     """The stream time of the last alert."""
     better_fit: str | None = None
+    shots: list[Shot] = field(default_factory=list, repr=False)
 
     @classmethod
     def open(cls, match_id: str, manifest: Reference, aspect: float, stretch: Stretch) -> Self:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from reelwatch.alert import Alert, AlertKind, Edits, EndReason, Match
 from reelwatch.match.edits import describe_edits
+from reelwatch.match.evidence import draw
 from reelwatch.match.stretch import Stretch
 from reelwatch.match.track import GRACE, Track
 from reelwatch.reference import Reference
@@ -130,6 +131,7 @@ class Tracker:
             better_fit=track.better_fit,
             metadata=policy.metadata,
             authorized=self.stream in policy.authorized,
+            evidence=draw(track.shots, track.manifest.aspect) if kind == "ended" else None,
         )
         id = f"{track.match_id}.{kind}" + (f".{self.clock.sequence}" if kind == "updated" else "")
         return Alert(id, kind, match, round(now, 2), self.clock.wall(now), reason, repeat=learned is not None)
