@@ -10,14 +10,11 @@ from reelwatch.fingerprint.strip import CHUNK
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.encoder import BlockEncoder
 from reelwatch.index.neighbours import TIME_BITS
-from reelwatch.lesson import Lesson
+from reelwatch.lesson import MAX_SECONDS, Lesson
 from reelwatch.policy import Policy
 from reelwatch.reference import LEARNED_PREFIX, Learned, Reference
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import Footage
-
-MAX_SECONDS = 24 * 3600
-"""The longest that a stream can be remembered."""
 
 _LIFETIME = (1 << TIME_BITS - 1) / RATE
 """Strip frames are numbered in so many bits, so after 77 days of a stream a new reference takes over."""

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from reelwatch.reference import Reference
 
+MAX_SECONDS = 24 * 3600
+"""The longest that a stream can be remembered."""
+
 
 @dataclass(frozen=True, slots=True)
 class Lesson:

@@ -1,7 +1,8 @@
 """The two Faust agents, and the app that runs them. They are the same on Kafka and embedded."""
 
+import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, cast
 
@@ -10,10 +11,10 @@ import mode
 from faust.types import ChannelT, EventT, Message, StreamT
 from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
-from .changes import Batch
+from .changes import Batch, Change, forgetting
 from .indexer import Indexer
 from .metrics import Metrics
-from .pipeline import Pipeline
+from .pipeline import Learn, Pipeline
 from .records import Payload, Record
 from .settings import MonitorSettings
 from .tasks import exit_after, race
@@ -52,13 +53,23 @@ class SteadyChannel(faust.Channel[Batch]):
 
 
 class Agents:
+    """`share` sends what is learned to every worker. Without it, that goes straight to this one's index agent."""
+
     def __init__(
-        self, app: App, segments: ChannelT[Any], transport: Transport, settings: MonitorSettings, metrics: Metrics
+        self,
+        app: App,
+        segments: ChannelT[Any],
+        transport: Transport,
+        settings: MonitorSettings,
+        metrics: Metrics,
+        share: Learn | None = None,
     ) -> None:
-        self.pipeline = Pipeline(settings, transport, metrics)
+        self._learn = share or self._index_now
+        self.pipeline = Pipeline(settings, transport, metrics, self._learn)
         self.indexer = Indexer(settings.data)
         self._app, self._health = app, metrics.health
         self._changes = SteadyChannel(app)
+        self._indexing, self._indexed = asyncio.Lock(), asyncio.Event()
         app.agent(segments, name="monitor")(self._monitor)
         app.agent(self._changes, name="index")(self._index)
 
@@ -75,10 +86,22 @@ class Agents:
     async def _index(self, batches: StreamT[Batch]) -> None:
         async for batch in batches:
             await self.indexer.apply(batch)
+            self._indexed.set()
 
     async def index(self, batch: Batch) -> None:
         """Hand changes to the index agent."""
         await self._changes.put(batch)  # type: ignore[arg-type]  # a bare value, which no rebalance outdates
+
+    async def _index_now(self, changes: Sequence[Change]) -> None:
+        async with self._indexing:
+            self._indexed.clear()
+            await self.index([(change, None) for change in changes])
+            await self._indexed.wait()
+
+    async def forget_expired(self) -> None:
+        """Remove learned streams as they expire, until cancelled."""
+        async for reference in self.indexer.expiries():
+            await self._learn(list(forgetting(reference)))
 
     async def run(self, work: Callable[[], Awaitable[None]]) -> None:
         """Do `work`, which starts the app, then stop in good order. Raises the first failure of any part."""

@@ -1,7 +1,9 @@
 """Changes to a catalog, as the index agent receives them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from reelwatch.lesson import Lesson
 from reelwatch.reference import Reference
 
 
@@ -26,3 +28,16 @@ class Manifest:
 Change = Block | Manifest
 Batch = list[tuple[Change | None, bytes | None]]
 """Changes in order, each with the position to store beside it. None in place of a change only moves the position."""
+
+
+def learning(lesson: Lesson) -> Iterator[Change]:
+    reference = lesson.reference
+    yield Block(reference.id, reference.version, reference.numbers[-1], lesson.block)
+    yield Manifest(reference.id, reference)
+    yield from (Block(reference.id, reference.version, number) for number in lesson.forgotten)
+
+
+def forgetting(reference: Reference) -> Iterator[Change]:
+    """The manifest goes last, so that whoever finds it after an interruption finishes the job."""
+    yield from (Block(reference.id, reference.version, number) for number in reference.numbers)
+    yield Manifest(reference.id, None)

@@ -14,10 +14,12 @@ from reelwatch.video.locations import TIMEOUT_SECONDS
 from .agents import Agents, App
 from .events import Event
 from .feed import feed
+from .lockstep import Lockstep
 from .metrics import Metrics
 from .records import Payload, Record
 from .settings import MonitorSettings
 from .state import StreamState
+from .tasks import race
 from .transport import Transport
 from .unmatched import Unmatched
 
@@ -67,7 +69,8 @@ class MemoryTransport(Transport):
 
     async def drain(self) -> None:
         """Wait until everything that was sent has been dealt with."""
-        while self._saved < self._sent:
+        sent = self._sent
+        while self._saved < sent:
             self._progress.clear()
             await self._progress.wait()
 
@@ -113,6 +116,7 @@ async def watch(
     *,
     realtime: bool = False,
     timeout: float = TIMEOUT_SECONDS,
+    learn: float | None = None,
 ) -> bool:
     """Watch sources, given by stream name, until they end or `stop` is set. Returns whether all could be read."""
     app = EmbeddedApp("reelwatch")
@@ -120,16 +124,19 @@ async def watch(
     agents = Agents(app, transport.segments, transport, settings, metrics)
     if settings.explain:
         agents.pipeline.unmatched = Unmatched(on_event)
+    lockstep = Lockstep(sources, transport.drain) if learn and not realtime else None
     whole = False
 
     async def work() -> None:
         nonlocal whole
         await app.start()
         app.flow_control.resume()  # on Kafka, the first rebalance does this
-        whole = await feed(sources, transport.send, stop, realtime=realtime, timeout=timeout)
+        whole = await feed(
+            sources, transport.send, stop, realtime=realtime, timeout=timeout, learn=learn, lockstep=lockstep
+        )
         await transport.drain()
 
-    await agents.run(work)
+    await agents.run(lambda: race(work(), agents.forget_expired()) if learn else work())
     for stream in transport.unseen():
         log.error("%s: none of its segments could be used", stream)
     return whole and not transport.unseen()

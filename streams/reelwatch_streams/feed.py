@@ -15,6 +15,7 @@ from reelwatch.video.outages import Outage
 from reelwatch.video.segment import Segment
 from reelwatch.video.sources import follow_source, stream_name
 
+from .lockstep import Lockstep
 from .records import MAX_SEGMENT_BYTES, End, Payload, check_stream_name, encode
 from .tasks import Lane, race
 
@@ -46,17 +47,31 @@ async def feed(
     *,
     realtime: bool = False,
     timeout: float,
+    learn: float | None = None,
+    lockstep: Lockstep | None = None,
 ) -> bool:
     """Send every source to its end, or until `stop`. Returns whether all went well; failures are logged.
 
     An outage of a live source is no failure: it is announced, and the source is tried again.
     """
     unwanted = {name: threading.Event() for name in sources}
-    readers = {name: follow_source(source, name, timeout, unwanted[name]) for name, source in sources.items()}
-    tasks = [
-        asyncio.create_task(_feed(name, _paced(items) if realtime else items, send, stop))
-        for name, items in readers.items()
-    ]
+
+    async def feed_one(stream: str) -> bool:
+        live = threading.Event()
+
+        async def deliver(item: Segment | End) -> None:
+            if lockstep and (live.is_set() or isinstance(item, End)):
+                lockstep.leave(stream)
+            if isinstance(item, Segment):
+                item = replace(item, learn=learn)
+                if lockstep and not live.is_set() and item.start is not None:
+                    await lockstep.turn(stream, item.start)
+            await send(encode(item))
+
+        items = follow_source(sources[stream], stream, timeout, unwanted[stream], live)
+        return await _feed(stream, _paced(items) if realtime else items, deliver, stop)
+
+    tasks = [asyncio.create_task(feed_one(stream)) for stream in sources]
     try:
         return all(await asyncio.gather(*tasks))
     finally:
@@ -66,7 +81,12 @@ async def feed(
             event.set()
 
 
-async def _feed(stream: str, items: Iterator[Segment | Outage], send: Send, stop: asyncio.Event) -> bool:
+async def _feed(
+    stream: str,
+    items: Iterator[Segment | Outage],
+    send: Callable[[Segment | End], Awaitable[None]],
+    stop: asyncio.Event,
+) -> bool:
     epoch, lane = uuid.uuid4().hex[:16], Lane("source")
     end = End(stream, epoch, "stream_interrupted", "told to stop")
     whole = True
@@ -78,7 +98,7 @@ async def _feed(stream: str, items: Iterator[Segment | Outage], send: Send, stop
             if isinstance(item, Outage):
                 log.warning("%s: %s; waiting for it", stream, item.cause)
                 down = True
-                await send(encode(replace(end, cause=item.cause)))
+                await send(replace(end, cause=item.cause))
             elif len(item.data) > MAX_SEGMENT_BYTES:
                 log.error("%s: segment %d is over the limit of %d bytes", stream, item.sequence, MAX_SEGMENT_BYTES)
                 whole = False
@@ -86,7 +106,7 @@ async def _feed(stream: str, items: Iterator[Segment | Outage], send: Send, stop
                 if down:
                     log.info("%s: the source delivers again", stream)
                     down = False
-                await send(encode(replace(item, epoch=epoch)))
+                await send(replace(item, epoch=epoch))
         end = End(stream, epoch, "stream_ended")
 
     try:
@@ -96,7 +116,7 @@ async def _feed(stream: str, items: Iterator[Segment | Outage], send: Send, stop
         end, whole = replace(end, cause=str(error)), False
     finally:
         lane.close()
-    await send(encode(end))
+    await send(end)
     return whole
 
 

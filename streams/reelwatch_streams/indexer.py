@@ -2,10 +2,14 @@
 
 import asyncio
 import logging
+import time
+from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reelwatch.errors import MissingBlockError
+from reelwatch.reference import Reference
 
 from .changes import Batch, Block, Change, Manifest
 from .tasks import Lane
@@ -18,6 +22,8 @@ log = logging.getLogger(__name__)
 
 MERGE_DELAY = 5.0
 """Seconds from a write to the merge that follows it, so that a run of writes shares one."""
+EXPIRY_SECONDS = 10.0
+"""How often learned streams are checked for expiry, while there are any."""
 
 
 class Indexer:
@@ -27,11 +33,25 @@ class Indexer:
         self._data = data
         self._catalog: Catalog | None = None
         self._writes, self._merges = Lane("index"), Lane("merge")
-        self._written = asyncio.Event()
+        self._written, self._learned = asyncio.Event(), asyncio.Event()
 
     async def apply(self, batch: Batch) -> None:
         await self._writes.run(self._write, batch)
         self._written.set()
+        if any(isinstance(change, Manifest) and change.reference and change.reference.learned for change, _ in batch):
+            self._learned.set()
+
+    async def expiries(self) -> AsyncIterator[Reference]:
+        """The learned streams, as they expire. One comes again if it is not removed."""
+        while True:
+            self._learned.clear()
+            streams = await self._writes.run(self._learned_streams)
+            for reference in streams:
+                if reference.policy.expired(time.time()):
+                    yield reference
+            if not streams:
+                await self._learned.wait()
+            await asyncio.sleep(EXPIRY_SECONDS)
 
     async def keep_merged(self) -> None:
         while await self._written.wait():
@@ -56,6 +76,12 @@ class Indexer:
         self._catalog = self._catalog or Catalog(self._data)
         return self._catalog
 
+    def _learned_streams(self) -> list[Reference]:
+        from reelwatch.index.store import Store
+
+        with Store(self._data) as store:
+            return store.learned_streams()
+
     def _write(self, batch: Batch) -> None:
         with self._open().writer() as writer:
             for change, position in batch:
@@ -73,6 +99,14 @@ def _write_change(writer: "Writer", change: Change | None, position: bytes | Non
             writer.drop_block(change.id, change.version, change.number, position=position)
         case Manifest(reference=None):
             writer.remove(change.id, position=position)
+        case Manifest(reference=reference) if reference and reference.learned:
+            # A lost block costs what was learned before it. Every later manifest names it too.
+            if blocks := writer.unbroken(reference):
+                writer.commit(
+                    replace(reference, first_block=reference.numbers[-blocks], blocks=blocks), position=position
+                )
+            else:
+                _write_change(writer, None, position)
         case Manifest(reference=reference) if reference:
             try:
                 writer.commit(reference, position=position)

@@ -1,13 +1,14 @@
 """Keeps the monitor processes busy, and delivers what they find in the order the records came.
 
-The order of writes is what makes delivery at least once: alerts, then the streams' states, then acknowledgements.
+The order of writes is what makes delivery at least once: alerts, lessons, states, then acknowledgements.
 """
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from .changes import Change, learning
 from .events import to_event
 from .metrics import Metrics
 from .monitors.pool import MonitorPool
@@ -29,6 +30,7 @@ CHECKPOINT_SECONDS = 0.5
 CHECKPOINT_RECORDS = 32
 
 Ack = Callable[[], Awaitable[object]]
+Learn = Callable[[Sequence[Change]], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +41,11 @@ class _Job:
 
 
 class Pipeline:
-    def __init__(self, settings: MonitorSettings, transport: Transport, metrics: Metrics) -> None:
+    def __init__(self, settings: MonitorSettings, transport: Transport, metrics: Metrics, learn: Learn) -> None:
         self.pool = MonitorPool(settings, transport, metrics)
         self.unmatched: Unmatched | None = None
         """Set this to be told of the stretches that did not match."""
-        self._transport, self._metrics = transport, metrics
+        self._transport, self._metrics, self._learn = transport, metrics, learn
         self._stream_metrics = StreamMetrics(metrics.registry)
         self._silence = Silence(settings.silence, transport)
         self._window = RECORDS_PER_PROCESS * settings.processes
@@ -52,6 +54,7 @@ class Pipeline:
         """Held to start a job, and by whoever needs none to be in flight."""
         self._jobs: asyncio.Queue[_Job | asyncio.Event] = asyncio.Queue()
         self._unsaved: dict[str, StreamState] = {}
+        self._learned: list[Change] = []
         self._unacked: list[_Job] = []
         self._held = 0
         self._assigned = True
@@ -146,7 +149,8 @@ class Pipeline:
                 down = await self._deliver(job)
                 now = asyncio.get_running_loop().time()
                 due = due or now + CHECKPOINT_SECONDS
-                if now < due and len(self._unacked) < CHECKPOINT_RECORDS and not down:
+                urgent = down or ("learn" in job.record.payload.headers and self._jobs.empty())
+                if now < due and len(self._unacked) < CHECKPOINT_RECORDS and not urgent:
                     continue
             await self._checkpoint()
             due = None
@@ -168,6 +172,7 @@ class Pipeline:
             self.unmatched.take(state.stream, reply.explanation, reply.alerts)
         if state and outcome.news:
             await self._transport.alert(state.stream, [to_event(item) for item in outcome.news])
+        self._learned += (change for lesson in reply.lessons for change in learning(lesson))
         if record and reply.error:
             await self._transport.dead_letter(record, reply.error)
         if state:
@@ -178,6 +183,9 @@ class Pipeline:
         self._metrics.observe(reply, changed, time.time() - record.timestamp if record else 0.0)
 
     async def _checkpoint(self) -> None:
+        if self._learned:
+            learned, self._learned = self._learned, []
+            await self._learn(learned)
         await self._transport.save(self._unsaved.values())
         for job in self._unacked:
             await job.ack()

@@ -77,6 +77,7 @@ def encode(item: Segment | End) -> Payload:
         "start": item.start,
         "wall-time": item.wall_time,
         "discontinuity": 1 if item.discontinuity else None,
+        "learn": item.learn,
     }
     return Payload(item.stream.encode(), item.data, _headers(fields))
 
@@ -108,6 +109,7 @@ def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
         epoch=epoch,
         wall_time=wall_time,
         discontinuity=headers.get("discontinuity") == b"1",
+        learn=_number(headers, "learn", MAX_SECONDS),
     )
 
 

@@ -114,6 +114,15 @@ class Writer(Records):
                 batch.put(keys.entry_key(reference.id), entry.to_bytes())
                 self._log(batch, reference.id, set(old.blocks if old else ()) - set(blocks))
 
+    def unbroken(self, reference: Reference) -> int:
+        """How many of a reference's last blocks are here, with none missing between them."""
+        old = self.entry(reference.id)
+        for count, number in enumerate(reversed(reference.numbers)):
+            key = keys.staged_key(reference.id, reference.version, number)
+            if not (self._committed(old, reference.version, number) or self.read(key)):
+                return count
+        return reference.blocks
+
     def remove(self, id: str, *, position: bytes | None = None) -> bool:
         old = self.entry(id)
         with self._batch(position) as batch:

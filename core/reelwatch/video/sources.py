@@ -51,19 +51,25 @@ def read_segments(source: str, stream: str | None = None) -> Iterator[Segment]:
 
 
 def follow_source(
-    source: str, stream: str | None = None, timeout: float = TIMEOUT_SECONDS, stop: Event | None = None
+    source: str,
+    stream: str | None = None,
+    timeout: float = TIMEOUT_SECONDS,
+    stop: Event | None = None,
+    live: Event | None = None,
 ) -> Generator[Segment | Outage, None, None]:
     """The segments of a source and, if it is live, its outages, through which it is tried again until `stop` is set.
 
     A live source is down after `timeout` seconds without video. Raises VideoError where trying again is of no use.
+    `live` is set before the first item of a source that is not a recording.
     """
-    stream, stop = stream or stream_name(source), stop or Event()
+    stream, stop, live = stream or stream_name(source), stop or Event(), live or Event()
     if source == STDIN or scheme(source) in SCHEMES:
+        live.set()
         yield from _receive(source, stream, timeout, stop)
     elif "://" in source and not is_remote(source):
         raise VideoError(f"{describe(source)}: a source is a path, - or a URL of http, https, {', '.join(SCHEMES)}")
     else:
-        yield from _fetch(source, stream, timeout, stop)
+        yield from _fetch(source, stream, timeout, stop, live)
 
 
 def _receive(source: str, stream: str, timeout: float, stop: Event) -> Iterator[Segment | Outage]:
@@ -75,7 +81,7 @@ def _receive(source: str, stream: str, timeout: float, stop: Event) -> Iterator[
     return read_ahead(items, stop, can_wait=piped, patience=timeout if piped else None, silence=silence)
 
 
-def _fetch(source: str, stream: str, timeout: float, stop: Event) -> Iterator[Segment | Outage]:
+def _fetch(source: str, stream: str, timeout: float, stop: Event, live: Event) -> Iterator[Segment | Outage]:
     with closing(Fetcher(timeout)) as fetcher:
         follower, realigner = Follower(source, stream, fetcher), Realigner()
 
@@ -89,7 +95,10 @@ def _fetch(source: str, stream: str, timeout: float, stop: Event) -> Iterator[Se
                 return isinstance(error, UnreachableError) and _suffix(source) in ("", *_PLAYLIST_SUFFIXES)
             return follower.live
 
-        yield from retrying(attempt, may_be_live, stop.wait)
+        for item in retrying(attempt, may_be_live, stop.wait):
+            if follower.live or isinstance(item, Outage):
+                live.set()
+            yield item
 
 
 def _suffix(source: str) -> str:

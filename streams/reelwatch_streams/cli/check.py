@@ -10,7 +10,7 @@ from . import options
 from .output import plural, print_json, say
 from .streams import run_until_stopped
 
-ROLES = "worker", "publish", "catalog", "search", "alerts"
+ROLES = "worker", "learn", "publish", "catalog", "search", "alerts"
 
 
 @click.command()
@@ -19,7 +19,8 @@ ROLES = "worker", "publish", "catalog", "search", "alerts"
     "roles",
     type=click.Choice(ROLES),
     multiple=True,
-    help="Check the ACLs of this use alone; catalog is add, remove and list. Repeat it for several. By default all.",
+    help="Check the ACLs of this use alone; learn is what a worker also needs for --learn; "
+    "catalog is add, remove and list. Repeat it for several. By default all.",
 )
 @options.as_json
 @options.kafka(required=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from reelwatch.lesson import MAX_SECONDS
 from reelwatch.machine import usable_cores
 from reelwatch.video.locations import TIMEOUT_SECONDS
 
@@ -40,6 +41,21 @@ def out(help: str, *, required: bool = False) -> Decorator:
     return option("--out", type=kind, metavar="FILE", required=required, help=help)
 
 
+def _duration(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)([smh])", text)
+    if not found or not 0 < (seconds := float(found[1]) * {"s": 1, "m": 60, "h": 3600}[found[2]]) <= MAX_SECONDS:
+        raise click.BadParameter(f"give a duration such as 90s, 10m or 2h, up to {MAX_SECONDS // 3600}h, not {text!r}")
+    return seconds
+
+
+learn = option(
+    "--learn",
+    callback=_duration,
+    metavar="DURATION",
+    help="Remember each stream for this long, such as 90s, 10m or 2h, and report footage that airs again.",
+)
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object a line, and nothing else, on stdout.")
 realtime = option("--realtime", is_flag=True, help="Play recorded sources at their own pace, as if they were live.")
 source_timeout = option(

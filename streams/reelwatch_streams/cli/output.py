@@ -129,7 +129,10 @@ def print_event(event: Event) -> None:
         _print_explanation(event["data"])
         return
     data, kind = event["data"], event["type"].rpartition(".")[2]
-    line = _describe_stream(data) if event["type"].startswith("reelwatch.stream.") else _describe_match(data)
+    if event["type"].startswith("reelwatch.stream."):
+        line = _describe_stream(data)
+    else:
+        line = _describe_match(data, repeat=event["type"].startswith("reelwatch.repeat."))
     colour = {"started": "yellow", "ended": "green", "down": "red", "gap": "red"}.get(kind)
     click.echo(f"{click.style(f'{printable(kind):7}', fg=colour)}  {printable(line)}")
 
@@ -142,7 +145,7 @@ def _describe_stream(data: Mapping[str, Any]) -> str:
     return "  ".join(filter(None, [where, join("wall_start", "wall_end", by=" to "), join("reason", "cause", by=": ")]))
 
 
-def _describe_match(data: Mapping[str, Any]) -> str:
+def _describe_match(data: Mapping[str, Any], repeat: bool) -> str:
     notes = [f"score {data['score']:.2f}", f"coverage {data['coverage']:.0%}", describe_edits(data["edits"])]
     if data["better_fit"]:
         notes.append(f"{data['better_fit']} fits better")
@@ -150,7 +153,7 @@ def _describe_match(data: Mapping[str, Any]) -> str:
         notes.append(data["reason"].replace("_", " "))
     return (
         f"{data['stream']} {span(data['stream_start'], data['stream_end'])}  "
-        f"{data['reference']} {span(data['reference_start'], data['reference_end'])}  "
+        f"{'repeats ' if repeat else ''}{data['reference']} {span(data['reference_start'], data['reference_end'])}  "
         f"{', '.join(filter(None, notes))}"
     )
 

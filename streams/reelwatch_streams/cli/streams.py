@@ -30,6 +30,7 @@ _sources = click.argument("sources", metavar="[NAME=]SOURCE...", nargs=-1, requi
 @options.monitoring(options.data())
 @options.as_json
 @options.realtime
+@options.learn
 @options.source_timeout
 @options.option(
     "--explain", is_flag=True, help="Say of each stretch that did not match what turned its candidates down."
@@ -40,6 +41,7 @@ def watch(
     settings: MonitorSettings,
     as_json: bool,
     realtime: bool,
+    learn: float | None,
     source_timeout: int,
     explain: bool,
     serve_metrics: bool,
@@ -52,16 +54,23 @@ def watch(
     """
     from .. import embedded
     from ..feed import name_sources
+    from ..scratch import clear_learned, learning_for_a_run
 
     named, settings = name_sources(sources), replace(settings, explain=explain)
-    with open_store(settings.data) as store:
-        if store.empty:
-            log.warning("the catalog at %s is empty; nothing will match until references are added", settings.data)
+    if not learn:
+        clear_learned(settings.data)
+        with open_store(settings.data) as store:
+            if store.empty:
+                log.warning("the catalog at %s is empty; nothing will match until references are added", settings.data)
     metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)
     on_event = print_json if as_json else print_event
-    if not run_until_stopped(
-        lambda stop: embedded.watch(named, settings, metrics, on_event, stop, realtime=realtime, timeout=source_timeout)
-    ):
+    with learning_for_a_run(settings.data) if learn else nullcontext():
+        whole = run_until_stopped(
+            lambda stop: embedded.watch(
+                named, settings, metrics, on_event, stop, realtime=realtime, timeout=source_timeout, learn=learn
+            )
+        )
+    if not whole:
         sys.exit(1)
 
 
@@ -69,16 +78,25 @@ def watch(
 @_sources
 @options.as_json
 @options.realtime
+@options.learn
 @options.source_timeout
 @options.kafka(required=True)
-def publish(sources: tuple[str, ...], as_json: bool, realtime: bool, source_timeout: int, kafka: KafkaSettings) -> None:
+def publish(
+    sources: tuple[str, ...],
+    as_json: bool,
+    realtime: bool,
+    learn: float | None,
+    source_timeout: int,
+    kafka: KafkaSettings,
+) -> None:
     """Send files and live streams to Kafka, as segments for workers."""
     from ..feed import name_sources
     from ..kafka import publisher
 
     named = name_sources(sources)
     counts, whole = run_until_stopped(
-        lambda stop: publisher.publish(kafka, named, stop, realtime=realtime, timeout=source_timeout), kafka
+        lambda stop: publisher.publish(kafka, named, stop, realtime=realtime, timeout=source_timeout, learn=learn),
+        kafka,
     )
     for stream in named:
         if as_json:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from aiokafka import ConsumerRecord
 
 from reelwatch.errors import CatalogError
-from reelwatch.reference import Reference
+from reelwatch.reference import LEARNED_PREFIX, Reference
 
 from ..changes import Block, Change, Manifest
 
@@ -33,6 +33,8 @@ def encode(item: Origin | Change) -> tuple[bytes, bytes | None, list[tuple[str, 
             return _key("codebooks"), item.codebooks, [*headers, ("catalog-id", item.catalog_id.encode())]
         case Block():
             return _key("block", item.id, item.version, item.number), item.data, headers
+        case Manifest(reference=None) if item.id.startswith(LEARNED_PREFIX):
+            return _key("manifest", item.id), None, headers  # a worker that misses this finds it expired
         case Manifest():
             return _key("manifest", item.id), item.reference.to_bytes() if item.reference else _DELETED, headers
 

@@ -41,7 +41,7 @@ async def read_origin(settings: KafkaSettings, *, create: bool, codebooks: "Code
     from reelwatch.index.codebook import Codebooks
 
     async with producing(settings) as producer:
-        await _send(producer, settings, Origin(uuid.uuid4().hex, (codebooks or Codebooks.default()).to_bytes()))
+        await send_records(producer, settings, Origin(uuid.uuid4().hex, (codebooks or Codebooks.default()).to_bytes()))
     return await read_origin(settings, create=False)
 
 
@@ -88,14 +88,14 @@ class TopicCatalog:
             self._run(self._write(*(Block(id, old.version, number) for number in old.numbers)))
 
     def _note(self, manifest: Manifest) -> None:
-        if manifest.reference:
+        if manifest.reference and not manifest.reference.learned:
             self._references[manifest.id] = manifest.reference
         else:
             self._references.pop(manifest.id, None)
 
     async def _write(self, *changes: Change) -> None:
         self._producer = self._producer or await self._clients.enter_async_context(producing(self._settings))
-        await _send(self._producer, self._settings, *changes)
+        await send_records(self._producer, self._settings, *changes)
 
     async def open(self, *, create: bool, codebooks: "Codebooks | None") -> None:
         await prepare_topics(self._settings, create=create)
@@ -158,7 +158,7 @@ def open_topic_catalog(
             runner.run(clients.aclose())
 
 
-async def _send(producer: AIOKafkaProducer, settings: KafkaSettings, *items: Origin | Change) -> None:
+async def send_records(producer: AIOKafkaProducer, settings: KafkaSettings, *items: Origin | Change) -> None:
     receipts = [
         await producer.send(settings.catalog, value, key, headers=headers) for key, value, headers in map(encode, items)
     ]

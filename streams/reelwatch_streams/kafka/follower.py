@@ -105,7 +105,7 @@ def _resume(catalog: Catalog, origin: Origin, end: int) -> int:
     if catalog_id:
         log.warning("%s is a copy of another catalog topic; building it again", catalog.path)
     with catalog.writer() as writer:
-        for reference in catalog.references():
+        for reference in (*writer.references(), *writer.learned_streams()):
             writer.remove(reference.id)
         writer.advance(position(origin, 0))
     return 0

@@ -12,7 +12,13 @@ from .topics import prepare_topics
 
 
 async def publish(
-    settings: KafkaSettings, sources: Mapping[str, str], stop: asyncio.Event, *, realtime: bool, timeout: float
+    settings: KafkaSettings,
+    sources: Mapping[str, str],
+    stop: asyncio.Event,
+    *,
+    realtime: bool,
+    timeout: float,
+    learn: float | None = None,
 ) -> tuple[Counter[str], bool]:
     """Returns how many segments of each stream the broker took, and whether every source could be read."""
     await prepare_topics(settings)
@@ -24,4 +30,4 @@ async def publish(
             await producer.send_and_wait(settings.segments, payload.value, payload.key, headers=headers)
             segments[payload.key.decode()] += bool(payload.value)
 
-        return segments, await feed(sources, send, stop, realtime=realtime, timeout=timeout)
+        return segments, await feed(sources, send, stop, realtime=realtime, timeout=timeout, learn=learn)

@@ -36,7 +36,8 @@ def needed(settings: KafkaSettings, roles: Collection[str]) -> dict[str, list[st
         "alerts": [s.alerts],
     }
     writes = {
-        "worker": [s.alerts, s.dead_letters, s.state, s.catalog],  # it starts an empty catalog with the codebooks
+        "worker": [s.alerts, s.dead_letters, s.state],
+        "learn": [s.catalog],
         "catalog": [s.catalog, s.listing],
         "publish": [s.segments],
     }

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import aclosing
 from typing import Any
 
 from faust.types import TransportT
@@ -15,6 +16,7 @@ from .check import require_worker_rights
 from .clients import MAX_RECORD_BYTES, faust_options
 from .driver import Driver
 from .follower import following
+from .lessons import LessonWriter
 from .topics import prepare_topics
 from .transport import KafkaTransport
 
@@ -46,7 +48,8 @@ async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics
     """Monitor the group's share of the streams until `stop` is set."""
     app = WorkerApp(kafka, settings.session_timeout)
     transport = KafkaTransport(app, kafka)
-    agents = Agents(app, app.topic(kafka.segments), transport, settings, metrics)
+    lessons = LessonWriter(kafka)
+    agents = Agents(app, app.topic(kafka.segments), transport, settings, metrics, lessons.write)
 
     async def give_up_partitions(*_: Any, **__: Any) -> None:
         await agents.pipeline.release()
@@ -70,8 +73,9 @@ async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics
             await agents.pipeline.pool.start()
             metrics.health.phase = "joining the group"
             await app.start()
-            await follower.follow(agents.index)
+            await race(follower.follow(agents.index), agents.forget_expired())
 
     app.on_partitions_revoked.connect(give_up_partitions)
     app.on_rebalance_complete.connect(take_partitions)
-    await agents.run(lambda: race(monitor(), watch_backlog(kafka, metrics), stop.wait()))
+    async with aclosing(lessons):
+        await agents.run(lambda: race(monitor(), watch_backlog(kafka, metrics), stop.wait()))

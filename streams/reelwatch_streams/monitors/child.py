@@ -75,6 +75,8 @@ def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int, exp
                 signal.alarm(2 * timeout)  # ends a hung process whose parent is no longer there to do it
                 reply = guarded(monitor, request)
                 signal.alarm(0)
+                if lessons := monitor.take_lessons():
+                    reply = replace(reply, lessons=lessons)
                 if explanations:
                     reply = replace(reply, explanation=explanations.pop())
                 link.sendall(pickle.dumps(reply))

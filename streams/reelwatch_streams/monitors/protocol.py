@@ -6,6 +6,7 @@ from typing import Any
 
 from reelwatch.alert import Alert
 from reelwatch.explanation import Explanation
+from reelwatch.lesson import Lesson
 from reelwatch.video.segment import Segment
 
 from ..coverage import Span
@@ -44,3 +45,4 @@ class Reply:
     """Why the segment did not match, from a process that was started to explain."""
     span: Span | None = None
     """Where the segment lay, if it was watched."""
+    lessons: Sequence[Lesson] = ()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from reelwatch.alert import Alert
+from reelwatch.lesson import Lesson
 from reelwatch.video.segment import Segment
 
 from ..coverage import Coverage
@@ -39,6 +40,7 @@ class Step:
         self._max_lag, self._transport, self._process = settings.max_lag, transport, process
         self._before = self._state = state
         self._news: list[Alert | Notice] = []
+        self._lessons: list[Lesson] = []
         self._skipped = False
 
     async def take(self, record: Record | None) -> Outcome:
@@ -57,7 +59,7 @@ class Step:
             else:
                 reply = await (self._end(item) if isinstance(item, End) else self._segment(item, record))
         alerts = [item for item in self._news if isinstance(item, Alert)]
-        return Outcome(replace(reply, alerts=alerts), self._state, self._news, self._skipped)
+        return Outcome(replace(reply, alerts=alerts, lessons=self._lessons), self._state, self._news, self._skipped)
 
     def _previous(self, record: Record) -> tuple[str, int] | None:
         """A stream that is down goes on in its epoch only if the record names one."""
@@ -126,7 +128,9 @@ class Step:
                 if not restored:
                     await self._restore()
                     restored = True
-                return await self._process.ask(item)
+                reply = await self._process.ask(item)
+                self._lessons += reply.lessons
+                return reply
             except RequestFailed as error:
                 cause = str(error)
                 if not isinstance(error, ProcessDied):
