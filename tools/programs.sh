@@ -18,7 +18,7 @@ if [ -n "$missing" ]; then
     micromamba "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge $missing
 fi
 
-# conda-forge has neither kcat nor promtool, and its FFmpeg has no SRT.
+# conda-forge has no kcat, promtool or Chromium, and its FFmpeg has no SRT.
 need_apt() {
     if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
         echo "error: put $1 on PATH; it is in the package $2 of Debian and Homebrew" >&2
@@ -33,6 +33,10 @@ fi
 if ! command -v kcat >/dev/null; then
     need_apt kcat kcat
     DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends kcat
+fi
+if ! command -v chromium >/dev/null; then
+    need_apt chromium chromium
+    DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends chromium fonts-dejavu-core
 fi
 if ! command -v promtool >/dev/null; then
     need_apt promtool prometheus

@@ -4,6 +4,7 @@ import shutil
 import signal
 import socket
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -82,3 +83,6 @@ def test_the_demo_finds_what_aired():
     result = invoke("demo")
     assert result.exit_code == 0
     assert result.stdout.endswith("Found 4 of 4 airings, with 0 false alerts.\n")
+    page = Path(result.stderr.rpartition("The report is at ")[2].strip())
+    assert page.read_text().count('<img src="data:image/jpeg') == 4
+    page.unlink()

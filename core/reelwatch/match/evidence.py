@@ -10,7 +10,6 @@ import numpy as np
 from reelwatch.alert import JPEG_URI
 from reelwatch.match.stretch import Stretch
 from reelwatch.match.strips import Strip
-from reelwatch.video.borders import is_blank
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import CORNERS, Floats, Gray, Picture, box_transform, project
 
@@ -18,8 +17,10 @@ MAX_SHOTS = 5
 MAX_JPEG_BYTES = 7_600
 """About 10 kB as a data URI."""
 
+_MIN_CONTRAST = 6.0
+"""Grey levels. The black of a fade shows a person nothing."""
 _WIDTH, _MAX_HEIGHT, _CAPTION, _GUTTER = 156, 120, 16, 4
-_PAPER, _INK, _OUTLINE = (32, 32, 32), (235, 235, 235), (0, 215, 255)
+_PAPER, _INK, _OUTLINE = (64, 64, 64), (215, 215, 215), (40, 150, 220)
 
 
 class Shot(TypedDict):
@@ -39,7 +40,8 @@ def with_shots(shots: list[Shot], strip: Strip, stretch: Stretch, pictures: Iter
     """The shots so far and some of the pictures that the stretch has added, spread over the match."""
     start = max(stretch.start - 0.01, shots[-1]["stream_time"] + 0.05 if shots else 0.0)
     fresh = [picture for picture in pictures if start <= picture.time <= stretch.end + 0.01]
-    fresh = sorted((picture for picture in fresh if not is_blank(picture.luma)), key=lambda picture: picture.time)
+    fresh.sort(key=lambda picture: picture.time)
+    fresh = [picture for picture in fresh if picture.luma[::4, ::4].std() >= _MIN_CONTRAST] or ([] if shots else fresh)
     chosen = sorted({0, len(fresh) // 2, len(fresh) - 1}) if fresh else []
     return thinned([*shots, *(_shoot(strip, stretch, fresh[number]) for number in chosen)])
 
@@ -76,14 +78,14 @@ def draw(shots: list[Shot], reference_aspect: float) -> str | None:
     columns = []
     for shot in shots:
         seen, known = _decoded(shot["seen"]), _fitted(_decoded(shot["known"]), reference_aspect)
-        above = _panel(seen, np.array(shot["region"]), "stream", shot["stream_time"])
-        below = _panel(known, np.array(shot["crop"]), "reference", shot["reference_time"])
+        above = _panel(seen, np.array(shot["region"]), "" if columns else "stream ", shot["stream_time"])
+        below = _panel(known, np.array(shot["crop"]), "" if columns else "reference ", shot["reference_time"])
         columns.append(np.vstack([above, below]))
     # A stream can change its shape in mid-match.
     sheet = np.full((max(map(len, columns)), len(columns) * (_WIDTH + _GUTTER), 3), _PAPER, np.uint8)
     for column, place in zip(columns, np.hsplit(sheet, len(columns)), strict=True):
         place[: len(column)] = column
-    for quality in (70, 55, 45, 36, 28, 20, 12, 5):
+    for quality in (70, 55, 45, 38, 32, 27, 23, 19, 15, 10, 5):
         if len(data := _jpeg(sheet, quality)) <= MAX_JPEG_BYTES:
             break
     return JPEG_URI + b64encode(data).decode()
@@ -101,7 +103,7 @@ def _panel(luma: Gray, corners: Floats, name: str, seconds: float) -> Gray:
     frame[inside > core] = _OUTLINE
     minutes, tenths = divmod(round(seconds * 10), 600)
     hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    cv2.putText(panel, f"{name} {hours}:{tenths / 10:04.1f}", (2, 12), cv2.FONT_HERSHEY_SIMPLEX, 0.4, _INK, 1)
+    cv2.putText(panel, f"{name}{hours}:{tenths / 10:04.1f}", (2, 12), cv2.FONT_HERSHEY_SIMPLEX, 0.4, _INK, 1)
     return panel
 
 

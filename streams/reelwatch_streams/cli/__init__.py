@@ -11,7 +11,7 @@ from reelwatch.errors import ReelwatchError
 
 from ..kernels import cache_errors
 from ..memory import reuse_large_buffers
-from . import catalog, check, demo, schemas, search, streams, train
+from . import catalog, check, demo, report, schemas, search, streams, train
 from .logs import log_format, logging_json
 
 log = logging.getLogger(__name__)
@@ -44,6 +44,7 @@ class _Commands(click.Group):
     commands=[
         catalog.add,
         catalog.remove,
+        catalog.policy,
         catalog.list_references,
         streams.watch,
         search.search,
@@ -51,6 +52,7 @@ class _Commands(click.Group):
         streams.publish,
         streams.worker,
         streams.alerts,
+        report.report,
         schemas.schemas,
         check.check,
         demo.demo,

@@ -1,6 +1,7 @@
 """demo: the real pipeline on a small generated broadcast."""
 
 import logging
+import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from ..events import Event
 from ..settings import MonitorSettings
 from . import options
 from .output import describe_edits, plural, print_event, print_json, print_table, progress_bar, say, span
+from .report import write_page
 from .streams import run_until_stopped
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ log = logging.getLogger(__name__)
     "--keep",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Leave the footage and the catalog in this new folder, to try other commands on.",
+    help="Leave the footage, the catalog and the report in this new folder, to try other commands on.",
 )
 @options.as_json
 def demo(keep: Path | None, as_json: bool) -> None:
@@ -36,7 +38,8 @@ def demo(keep: Path | None, as_json: bool) -> None:
     if keep and keep.exists() and any(keep.iterdir()):
         raise click.BadParameter(f"{keep} is not empty", param_hint="--keep")
     with tempfile.TemporaryDirectory(prefix="reelwatch-demo-") as scratch:
-        airings, matches = _run(keep or Path(scratch), as_json)
+        airings, events = _run(keep or Path(scratch), as_json)
+    matches = [event["data"] for event in events if event["type"] == "reelwatch.match.ended"]
     rows = list(_compare(airings, matches))
     found = sum(1 for airing, match in rows if airing and match)
     false = sum(1 for airing, _ in rows if not airing)
@@ -44,11 +47,26 @@ def demo(keep: Path | None, as_json: bool) -> None:
         say("")
         print_table(["stream", "reference", "", "when", "how"], (line for row in rows for line in _lines(*row)))
         say(f"Found {found} of {plural(len(airings), 'airing')}, with {plural(false, 'false alert')}.")
+    _report(events, keep)
     if found < len(airings) or false:
         sys.exit(1)
 
 
-def _run(folder: Path, as_json: bool) -> tuple[list["Airing"], list[dict[str, Any]]]:
+def _report(events: list[Event], keep: Path | None) -> None:
+    from ..report.log import AiringLog
+
+    airings = AiringLog()
+    for event in events:
+        airings.add(event)
+    if keep:
+        write_page(airings, keep / "report.html")
+    else:
+        descriptor, name = tempfile.mkstemp(prefix="reelwatch-demo-", suffix=".html")
+        os.close(descriptor)
+        write_page(airings, Path(name))
+
+
+def _run(folder: Path, as_json: bool) -> tuple[list["Airing"], list[Event]]:
     from reelwatch.catalog import Catalog
     from reelwatch.synthetic import write_demo
 
@@ -63,17 +81,16 @@ def _run(folder: Path, as_json: bool) -> tuple[list["Airing"], list[dict[str, An
         for done, path in enumerate(broadcast.references, 1):
             catalog.add(path)
             progress(done)
-    matches = []
+    events = []
 
     def on_event(event: Event) -> None:
         (print_json if as_json else print_event)(event)
-        if event["type"].endswith(".ended"):
-            matches.append(event["data"])
+        events.append(event)
 
     sources = name_sources(map(str, broadcast.streams))
     log.info("Watching %s", " and ".join(sources))
     run_until_stopped(lambda stop: embedded.watch(sources, settings, Metrics(settings.data), on_event, stop))
-    return broadcast.airings, matches
+    return broadcast.airings, events
 
 
 def _compare(

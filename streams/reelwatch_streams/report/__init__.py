@@ -1,0 +1,1 @@
+"""Airing logs: events in, a CSV file or an HTML page out."""

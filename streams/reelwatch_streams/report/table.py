@@ -1,0 +1,42 @@
+"""An airing log as CSV."""
+
+import csv
+import io
+import re
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from ..cli.output import describe_edits, printable
+from .log import Timeline
+
+_COLUMNS = (
+    *("stream", "reference", "status", "wall_start", "wall_end", "stream_start", "stream_end", "seconds"),
+    *("reference_start", "reference_end", "coverage", "score", "authorized", "better_fit", "reason", "match_id"),
+)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+"""What makes a spreadsheet run a cell, also in full width."""
+
+
+def to_csv(timelines: list[Timeline]) -> str:
+    airings = [airing for line in timelines for airing in line.airings]
+    keys = sorted({key for airing in airings for key in airing.metadata})
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(_cell, [*_COLUMNS, "edits", *(f"metadata.{key}" for key in keys)]))
+    for airing in airings:
+        fields = [getattr(airing, column) for column in _COLUMNS]
+        edits = describe_edits(asdict(airing.edits))
+        writer.writerow(map(_cell, [*fields, edits, *map(airing.metadata.get, keys)]))
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    if isinstance(value, str):
+        text = _CONTROL.sub(lambda found: printable(found[0]), value)
+        return f"'{text}" if text.lstrip().startswith(_FORMULA) else text
+    return value
