@@ -19,7 +19,7 @@ from reelwatch.index.codebook import Codebooks
 from reelwatch.index.merge import merge
 from reelwatch.index.store import BehindError, Store
 from reelwatch.index.writer import Writer, create, open_writer
-from reelwatch.ingest import Added, Failed, add_videos
+from reelwatch.ingest import Added, Failed, Wanted, add_videos
 from reelwatch.lesson import Lesson
 from reelwatch.match.strips import Strips
 from reelwatch.policy import Policy
@@ -78,11 +78,19 @@ class Catalog:
         with self._current() as store:
             return store.position
 
-    def add(self, path: str | os.PathLike[str], id: str | None = None, *, replace: bool = False) -> Added:
-        """Add a video, whole or not at all. The id defaults to the file's stem."""
+    def add(
+        self,
+        path: str | os.PathLike[str],
+        id: str | None = None,
+        *,
+        replace: bool = False,
+        policy: Policy | None = None,
+    ) -> Added:
+        """Add a video, whole or not at all. The id defaults to the file's stem, and the policy to the id's last."""
         path = Path(path)
+        video = Wanted(path.stem if id is None else id, path, lambda old: policy or old)
         with self.writer() as writer:
-            (outcome,) = add_videos(writer, [(path.stem if id is None else id, path)], replace=replace)
+            (outcome,) = add_videos(writer, [video], replace=replace)
         if isinstance(outcome, Failed):
             raise outcome.error
         self._settle()

@@ -1,5 +1,6 @@
 """Fingerprinting files into a catalog, or into anything else that takes blocks."""
 
+import dataclasses
 import hashlib
 import re
 import unicodedata
@@ -12,14 +13,15 @@ from itertools import islice
 from pathlib import Path
 from queue import Full, Queue
 from threading import Event
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from reelwatch.errors import CatalogError, ReelwatchError, VideoError
 from reelwatch.index.block import Block
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.encoder import BlockEncoder
 from reelwatch.machine import usable_cores
-from reelwatch.reference import Reference
+from reelwatch.policy import NO_POLICY, Policy
+from reelwatch.reference import LEARNED_PREFIX, Reference
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import Picture
 
@@ -36,11 +38,19 @@ class Sink(Protocol):
     def commit(self, reference: Reference) -> None: ...
 
 
+class Wanted(NamedTuple):
+    id: str
+    path: Path
+    revise: Callable[[Policy], Policy] | None = None
+    """Gives the reference's policy from the one that it has so far. Without it, that one is kept."""
+
+
 @dataclass(frozen=True, slots=True)
 class Added:
     path: Path
     reference: Reference
-    outcome: Literal["added", "replaced", "unchanged"]
+    outcome: Literal["added", "replaced", "updated", "unchanged"]
+    """A reference is updated when only its policy changes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,21 +78,21 @@ def find_videos(paths: Iterable[Path]) -> list[Path]:
 
 def add_videos(
     sink: Sink,
-    videos: Sequence[tuple[str, Path]],
+    videos: Sequence[Wanted | tuple[str, Path]],
     *,
     replace: bool = False,
     progress: Callable[[float], None] | None = None,
 ) -> Iterator[Added | Failed]:
     """Add (id, path) pairs on every core, yielding each outcome as it comes. One bad file does not stop the rest."""
-    batch, waiting = _Batch(sink, replace, progress), list(videos)
+    batch, waiting = _Batch(sink, replace, progress), [Wanted(*video) for video in videos]
     while waiting:  # files that share an id take turns
-        firsts: dict[str, Path] = {}
+        firsts: dict[str, Wanted] = {}
         repeats = []
-        for id, path in waiting:
-            if id in firsts:
-                repeats.append((id, path))
+        for video in waiting:
+            if video.id in firsts:
+                repeats.append(video)
             else:
-                firsts[id] = path
+                firsts[video.id] = video
         yield from batch.run(firsts)
         waiting = repeats
 
@@ -101,15 +111,15 @@ class _Batch:
         self._taken: dict[str, Path] = {}
         self._done = 0
 
-    def run(self, videos: dict[str, Path]) -> Iterator[Added | Failed]:
+    def run(self, videos: dict[str, Wanted]) -> Iterator[Added | Failed]:
         cores, left = usable_cores(), len(videos)
-        sizes = {id: _size(path) for id, path in videos.items()}
+        sizes = {id: _size(video.path) for id, video in videos.items()}
         total = sum(sizes.values())
         with ThreadPoolExecutor(cores, "reelwatch-add") as pool:
             try:
-                for id, path in videos.items():
+                for id, video in videos.items():
                     threads = -(-cores * sizes[id] // total)  # so a long file among short ones is not left on one core
-                    pool.submit(self._work, id, path, self._sink.get(id), threads)
+                    pool.submit(self._work, video, self._sink.get(id), threads)
                 while left:
                     if outcome := self._steps.get()():
                         left, self._done = left - 1, self._done + 1
@@ -136,24 +146,29 @@ class _Batch:
         if self._progress:
             self._progress(self._done + sum(self._shares.values()))
 
-    def _work(self, id: str, path: Path, known: Reference | None, threads: int) -> None:
+    def _work(self, video: Wanted, known: Reference | None, threads: int) -> None:
+        id, path, revise = video
         try:
             _check_id(id)
+            policy = known.policy if known else NO_POLICY
+            policy = revise(policy) if revise else policy
             version = _digest(path, self._stopped)
-            if known and known.version == version:
+            if known and (known.version, known.policy) == (version, policy):
                 self._queue(partial(Added, path, known, "unchanged"))
+            elif known and known.version == version:
+                self._queue(partial(self._commit, Added(path, dataclasses.replace(known, policy=policy), "updated")))
             elif id in self._taken:
                 raise CatalogError(f"the id {id!r} is taken by {_shown(self._taken[id])}, which has other content")
             elif known and not self._replace:
                 raise CatalogError(f"the id {id!r} already has other content; replace it (--replace) or use another id")
-            elif reference := self._fingerprint(id, version, path, threads):
+            elif reference := self._fingerprint(id, version, policy, path, threads):
                 self._queue(partial(self._commit, Added(path, reference, "replaced" if known else "added")))
         except ReelwatchError as error:
             self._queue(partial(Failed, path, id, type(error)(f"{_shown(path)}: {error}")))
         except Exception as error:
             self._queue(partial(_raise, error))
 
-    def _fingerprint(self, id: str, version: str, path: Path, threads: int) -> Reference | None:
+    def _fingerprint(self, id: str, version: str, policy: Policy, path: Path, threads: int) -> Reference | None:
         encoder, aspect, blocks = None, 1.0, 0
 
         def send(block: Block | None) -> None:
@@ -176,7 +191,7 @@ class _Batch:
         if encoder is None or encoder.count < 2:
             raise VideoError("is a still picture, not a video")
         send(encoder.flush())
-        return Reference(id, version, encoder.count / RATE, round(aspect, 4), blocks)
+        return Reference(id, version, encoder.count / RATE, round(aspect, 4), blocks, policy)
 
     def _commit(self, added: Added) -> Added:
         self._sink.commit(added.reference)
@@ -214,6 +229,8 @@ def _shown(path: Path) -> str:
 def _check_id(id: str) -> None:
     if not id.strip() or len(id) > MAX_ID_LENGTH or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in id):
         raise CatalogError(f"an id must be 1 to {MAX_ID_LENGTH} characters of printable text, not {id[:40]!r}")
+    if id.startswith(LEARNED_PREFIX):
+        raise CatalogError(f"ids that start with {LEARNED_PREFIX!r} are kept for learned streams; use another id")
 
 
 def _digest(path: Path, stopped: Event) -> str:

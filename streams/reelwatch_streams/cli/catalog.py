@@ -1,21 +1,26 @@
-"""add, remove and list: on the local catalog, or with --broker on the catalog topic."""
+"""add, remove, policy and list: on the local catalog, or with --broker on the catalog topic."""
 
+import dataclasses
 import logging
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from reelwatch.errors import CatalogError
+from reelwatch.policy import NO_POLICY
 from reelwatch.reference import Reference
 
+from ..manifests import ManifestError, Row, is_manifest, read_manifest
+from ..policies import PolicyChange
 from ..settings import KafkaSettings
 from . import options
 from .output import clock, plural, print_json, print_table, progress_bar, say
+from .policies import describe_policy, policy_fields, policy_options, warn_if_unmatchable
 from .train import read_codebooks
 
 if TYPE_CHECKING:
@@ -26,6 +31,8 @@ if TYPE_CHECKING:
     from ..kafka.catalog_topic import TopicCatalog
 
 log = logging.getLogger(__name__)
+
+_POLICY_WIDTH = 120
 
 
 @click.command()
@@ -38,6 +45,7 @@ log = logging.getLogger(__name__)
     metavar="FILE",
     help="Start a new catalog with this codebook from `train`, in place of the default one.",
 )
+@policy_options
 @options.data()
 @options.as_json
 @options.kafka(required=False)
@@ -46,18 +54,21 @@ def add(
     id: str | None,
     replace: bool,
     codebook: Path | None,
+    change: PolicyChange,
     data: Path,
     as_json: bool,
     kafka: KafkaSettings | None,
 ) -> None:
-    """Add videos, or folders of them, to the catalog as references."""
-    from reelwatch.ingest import Failed, add_videos, find_videos
+    """Add videos to the catalog as references: files, folders, or the rows of a .csv, .tsv or .jsonl manifest."""
+    from reelwatch.ingest import Failed, Wanted, add_videos
 
-    files = find_videos(paths)
-    if id is not None and len(files) > 1:
-        raise click.UsageError(f"--id names one reference, and there are {len(files)} files")
-    videos = [(file.stem if id is None else id, file) for file in files]
-    where, outcomes = _where(data, kafka), Counter[str]()
+    where, outcomes, videos = _where(data, kafka), Counter[str](), []
+    for row in _rows(paths, id):
+        if isinstance(row, ManifestError):
+            log.error("%s", row)
+            outcomes["failed"] += 1
+        else:
+            videos.append(Wanted(row.id, row.path, (change | row.change).apply))
     codebooks = read_codebooks(codebook) if codebook else None
     with (
         _writing(data, kafka, create=True, codebooks=codebooks) as sink,
@@ -69,6 +80,7 @@ def add(
                 outcomes["failed"] += 1
                 continue
             outcomes[result.outcome] += 1
+            warn_if_unmatchable(result.reference)
             if as_json:
                 fields = {"outcome": result.outcome, "path": str(result.path), "catalog": where}
                 print_json(_fields(result.reference) | fields)
@@ -101,25 +113,59 @@ def remove(ids: tuple[str, ...], data: Path, as_json: bool, kafka: KafkaSettings
         sys.exit(1)
 
 
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@policy_options
+@options.option("--clear", is_flag=True, help="Drop the whole policy, metadata too, before the other options apply.")
+@options.data()
+@options.as_json
+@options.kafka(required=False)
+def policy(
+    ids: tuple[str, ...], change: PolicyChange, clear: bool, data: Path, as_json: bool, kafka: KafkaSettings | None
+) -> None:
+    """Show the policies of references, or change them without the video."""
+    where, all_done = _where(data, kafka), True
+
+    with ExitStack() as opened:
+        writer = opened.enter_context(_writing(data, kafka, create=False)) if change or clear else None
+        catalog = writer or opened.enter_context(_reading(data, kafka))
+        for id in dict.fromkeys(ids):
+            try:
+                if not (old := catalog.get(id)) or old.learned:
+                    raise CatalogError(f"there is no such reference in {where}")
+                new = dataclasses.replace(old, policy=change.apply(NO_POLICY if clear else old.policy))
+            except CatalogError as error:
+                log.error("%r: %s", id, error)
+                all_done = False
+                continue
+            if writer and new != old:
+                writer.commit(new)
+            warn_if_unmatchable(new)
+            if as_json:
+                print_json(_fields(new) | {"outcome": "unchanged" if new == old else "updated", "catalog": where})
+            else:
+                say(id if new == old else f"{id}  updated")
+                for note in describe_policy(new.policy) or ["no policy"]:
+                    say(f"  {note}")
+    if not all_done:
+        sys.exit(1)
+
+
 @click.command("list")
 @options.data()
 @options.as_json
 @options.kafka(required=False)
 def list_references(data: Path, as_json: bool, kafka: KafkaSettings | None) -> None:
     """List the references in the catalog."""
-    if kafka:
-        from ..kafka.catalog_topic import open_topic_catalog
-
-        with open_topic_catalog(kafka, create=False) as topic:
-            references = topic.references()
-    else:
-        with open_store(data) as store:
-            references = store.references()
+    with _reading(data, kafka) as catalog:
+        references = catalog.references()
     if as_json:
         print_json(*map(_fields, references))
         return
     if references:
-        print_table(["id", "duration", "version"], ([r.id, clock(r.duration), r.version] for r in references))
+        rows = [[r.id, clock(r.duration), r.version, _cut("; ".join(describe_policy(r.policy)))] for r in references]
+        columns = 4 if any(row[3] for row in rows) else 3
+        print_table(["id", "duration", "version", "policy"][:columns], (row[:columns] for row in rows))
     total = clock(sum(reference.duration for reference in references))
     say(f"{plural(len(references), 'reference')}, {total} in all; catalog: {_where(data, kafka)}")
 
@@ -131,12 +177,40 @@ def open_store(data: Path) -> "Store":
     return Store(data)
 
 
+def _rows(paths: Sequence[Path], id: str | None) -> Iterator[Row | ManifestError]:
+    from reelwatch.ingest import find_videos
+
+    files = find_videos(paths)
+    if id is not None and len(files) > 1:
+        raise click.UsageError(f"--id names one reference, and there are {len(files)} files")
+    for file in files:
+        if not is_manifest(file):
+            yield Row(file.stem if id is None else id, file, PolicyChange())
+        elif id is None:
+            yield from read_manifest(file)
+        else:
+            raise click.UsageError("--id names one reference; a manifest gives ids in its id column")
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _POLICY_WIDTH else f"{text[: _POLICY_WIDTH - 3]}..."
+
+
 def _fields(reference: Reference) -> dict[str, Any]:
-    return {"id": reference.id, "version": reference.version, "duration": reference.duration}
+    fields = {"id": reference.id, "version": reference.version, "duration": reference.duration}
+    return fields | policy_fields(reference.policy)
 
 
 def _where(data: Path, kafka: KafkaSettings | None) -> str:
     return f"topic {kafka.catalog} at {','.join(kafka.brokers)}" if kafka else str(data.absolute())
+
+
+def _reading(data: Path, kafka: KafkaSettings | None) -> AbstractContextManager["Store | TopicCatalog"]:
+    if not kafka:
+        return open_store(data)
+    from ..kafka.catalog_topic import open_topic_catalog
+
+    return open_topic_catalog(kafka, create=False)
 
 
 @contextmanager
