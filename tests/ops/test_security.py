@@ -140,11 +140,12 @@ def test_everything_runs_on_the_acls_that_check_prints(secured, cluster, connect
     assert problems("--role", "publish", *options) == {"segments": ["not allowed: Write"]}
 
     cluster.run("add", demo.references[0])
-    cluster.run("publish", demo.streams[0])
+    cluster.run("publish", "--learn", "1m", demo.streams[0])
     with monkeypatch.context() as patch:
         patch.setenv("REELWATCH_SASL_PASSWORD", PASSWORD)
         worker = start("worker", "--metrics-port", 0, *options[:-2])
     worker.until(lambda: ended(cluster.events()))
+    worker.says(f"cannot learn streams: this worker is not allowed Write on the topic {cluster.topic('catalog')}")
     worker.until(lambda: worker.metrics()["reelwatch_ready"] == 1)
     (child,) = worker.children()
     shown = subprocess.run(["ps", "eww", "-p", str(child)], capture_output=True, text=True, check=True).stdout
@@ -160,6 +161,8 @@ def test_everything_runs_on_the_acls_that_check_prints(secured, cluster, connect
         assert refused.exit_code == 1 and "denied access" in refused.stderr
         grant_role(secured, role, options)
         assert invoke(*command, *options).exit_code == 0
+    assert problems("--role", "learn", *options) == {"catalog": ["not allowed: Write"]}
+    grant_role(secured, "learn", options)
     assert problems(*options) == {"catalog-listing": ["not allowed: Read, Write"]}
     grant_role(secured, "catalog", options)
     assert invoke("add", demo.references[1], *options).exit_code == 0
