@@ -75,7 +75,7 @@ def draw(shots: list[Shot], reference_aspect: float) -> str | None:
     if len(shots) > 3:
         halfway = (shots[0]["stream_time"] + shots[-1]["stream_time"]) / 2
         shots = [shots[0], min(shots[1:-1], key=lambda shot: abs(shot["stream_time"] - halfway)), shots[-1]]
-    columns = []
+    columns: list[Gray] = []
     for shot in shots:
         seen, known = _decoded(shot["seen"]), _fitted(_decoded(shot["known"]), reference_aspect)
         above = _panel(seen, np.array(shot["region"]), "" if columns else "stream ", shot["stream_time"])

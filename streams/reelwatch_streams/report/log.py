@@ -81,7 +81,8 @@ class AiringLog:
             case ["reelwatch", "match" | "repeat" as family, _]:
                 self._add_airing(msgspec.convert(envelope.data | {"repeat": family == "repeat"}, Airing))
             case ["reelwatch", "stream", "up" | "down" | "gap" as kind]:
-                change, time = msgspec.convert(envelope.data, Change), envelope.time and envelope.time.timestamp()
+                change = msgspec.convert(envelope.data, Change)
+                time = envelope.time.timestamp() if envelope.time else None
                 run = self._runs.setdefault((change.stream, change.epoch), _Run(change.epoch, time))
                 self._latest[change.stream] = run
                 self._changes.setdefault((change.stream, envelope.id), (kind, change, run, time or 0.0))
