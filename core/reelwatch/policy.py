@@ -51,7 +51,7 @@ class Policy:
 
     def to_json(self) -> dict[str, Any]:
         """The fields that are set."""
-        fields = {name: getattr(self, name) for name in self.__slots__}  # type: ignore[attr-defined]
+        fields = {name: getattr(self, name) for name in self.__slots__}
         return {name: value for name, value in fields.items() if value or (name == "expires" and value is not None)}
 
     @classmethod
