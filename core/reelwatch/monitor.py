@@ -1,10 +1,9 @@
 """The monitor: segments in, alerts out. Each look is fingerprinted, searched for, verified and tracked."""
 
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 
 from reelwatch.alert import Alert, EndReason
 from reelwatch.catalog import Catalog
@@ -26,24 +25,15 @@ from reelwatch.match.tracker import Tracker
 from reelwatch.stats import Stats
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE
-from reelwatch.video.footage import Footage, History, screen
+from reelwatch.video.footage import Footage, screen
 from reelwatch.video.outages import Outage
 from reelwatch.video.picture import Picture
 from reelwatch.video.segment import Segment
 from reelwatch.video.sources import follow_source, stream_name
+from reelwatch.watched import Watched
 
-
-@dataclass(slots=True)
-class _Stream:
-    tracker: Tracker
-    history: History = field(default_factory=History)
-    placed: list[tuple[int, float]] = field(default_factory=list)
-    """The sequence number and the start of each segment in the history."""
-    settled: bool = False
-    """The last look was searched in full, and left no candidate undecided."""
-    learner: Learner | None = None
-    learn: float = 0.0
-    """The seconds for which the latest segment asked to be remembered."""
+_UNKNOWN = b"null"
+"""The snapshot of a stream that is not being watched."""
 
 
 class Monitor:
@@ -54,7 +44,7 @@ class Monitor:
 
     def __init__(self, catalog: Catalog, *, explain: Callable[[Explanation], None] | None = None) -> None:
         self._catalog, self._explain = catalog, explain
-        self._streams: dict[str, _Stream] = {}
+        self._streams: dict[str, Watched] = {}
         self._stats = Stats()
         self._lessons: list[Lesson] = []
 
@@ -91,11 +81,10 @@ class Monitor:
         alerts = []
         if stream is None or last is None:
             alerts = self.end(segment.stream, "stream_interrupted")
-            stream = self._streams[segment.stream] = _Stream(Tracker(segment.stream, Clock(segment.epoch)))
+            stream = self._streams[segment.stream] = Watched(Tracker(segment.stream, Clock(segment.epoch)))
         start, unseen = stream.tracker.clock.place(segment, screening)
         footage = Footage.place(segment.data, screening, start)
-        stream.history.append(footage)
-        stream.placed = [*stream.placed, (segment.sequence, start)][-len(stream.history.segments) :]
+        stream.remember(segment.sequence, footage)
 
         if segment.learn:
             self._catalog.refresh()  # recordings go by faster than the catalog would otherwise be looked at
@@ -147,10 +136,10 @@ class Monitor:
         state = self._streams.get(stream)
         alerts = self.end(stream, "stream_interrupted")
         if state:
-            self._streams[stream] = _Stream(state.tracker, learner=state.learner, learn=state.learn)
+            self._streams[stream] = Watched(state.tracker, learner=state.learner, learn=state.learn)
         return alerts
 
-    def _examine(self, stream: _Stream, clusters: Clusters, picture: Picture) -> list[Refused]:
+    def _examine(self, stream: Watched, clusters: Clusters, picture: Picture) -> list[Refused]:
         with self._stats.timing("track"):
             resumptions = self._follow(stream, clusters, picture)
         # Visual words cost more than all the rest, and may sit out one look where they had nothing to add to the last.
@@ -162,7 +151,7 @@ class Monitor:
         stream.settled = words and not any(candidate.gate in UNDECIDED for candidate in refused)
         return refused
 
-    def _verify(self, stream: _Stream, clusters: Clusters, look: Look, candidates: list[Candidate]) -> list[Refused]:
+    def _verify(self, stream: Watched, clusters: Clusters, look: Look, candidates: list[Candidate]) -> list[Refused]:
         outcomes = list(pass_gates(self._catalog.strips, stream.history, stream.tracker, look, candidates))
         verified = {candidate.entry.reference.id for candidate, refusal in outcomes if refusal is None}
         self._keep_evidence(stream, clusters, look.picture.time, verified)
@@ -174,7 +163,7 @@ class Monitor:
             if refusal
         ]
 
-    def _keep_evidence(self, stream: _Stream, clusters: Clusters, now: float, verified: set[str]) -> None:
+    def _keep_evidence(self, stream: Watched, clusters: Clusters, now: float, verified: set[str]) -> None:
         """From the looks, and from the latest segment's dense samples where the verifier has just asked for them."""
         for track in stream.tracker.tracks:
             pictures = [look for footage in stream.history.segments for look in footage.looks]
@@ -182,7 +171,7 @@ class Monitor:
                 pictures += stream.history.segments[-1].pictures(track.stretch.exact)
             track.shots = with_shots(track.shots, self._strip(stream, clusters, track, now), track.stretch, pictures)
 
-    def _follow(self, stream: _Stream, clusters: Clusters, picture: Picture) -> list[Candidate]:
+    def _follow(self, stream: Watched, clusters: Clusters, picture: Picture) -> list[Candidate]:
         """Carry each open match on to this look. Those that will not go are candidates to be verified afresh."""
         resumptions = []
         for track in stream.tracker.tracks:
@@ -200,7 +189,7 @@ class Monitor:
                 resumptions.append(Candidate(strip.entry, stretch.transform, (predicted,), "match", 1.0))
         return resumptions
 
-    def _drop_removed(self, stream: _Stream, clusters: Clusters) -> list[Alert]:
+    def _drop_removed(self, stream: Watched, clusters: Clusters) -> list[Alert]:
         alerts = []
         for track in list(stream.tracker.tracks):
             entry = clusters.entries.get(track.reference)
@@ -214,10 +203,10 @@ class Monitor:
                 track.manifest = entry.reference
         return alerts
 
-    def _strip(self, stream: _Stream, clusters: Clusters, track: Track, now: float) -> Strip:
+    def _strip(self, stream: Watched, clusters: Clusters, track: Track, now: float) -> Strip:
         return strip_for(self._catalog.strips, clusters.entries[track.reference], stream.tracker, now)
 
-    def _learn(self, stream: _Stream, clusters: Clusters, footage: Footage, seconds: float) -> None:
+    def _learn(self, stream: Watched, clusters: Clusters, footage: Footage, seconds: float) -> None:
         if stream.learner is None or stream.learner.outlived(footage):
             stream.learner = Learner(clusters, stream.tracker.stream, stream.tracker.clock.epoch, footage)
         stream.learn = seconds
@@ -238,37 +227,13 @@ class Monitor:
 
     def snapshot(self, stream: str) -> bytes:
         """All of a stream's state but its latest segments."""
-        state = self._streams.get(stream)
-        if state is None:
-            return b"null"
-        tracker = state.tracker
-        tracks = [track.to_json() for track in tracker.tracks]
-        saved = {
-            "clock": asdict(tracker.clock),
-            "tracks": tracks,
-            "ended": tracker.ended,
-            "placed": state.placed,
-            "settled": state.settled,
-        }
-        return json.dumps(saved, separators=(",", ":"), default=float).encode()
+        return self._streams[stream].snapshot() if stream in self._streams else _UNKNOWN
 
     def restore(self, stream: str, snapshot: bytes, segments: Sequence[Segment]) -> None:
         """Go on from a snapshot as if never interrupted, given the latest `lookback` segments again."""
         self.forget(stream)
-        saved = json.loads(snapshot)
-        if saved is None:
-            return
-        tracks = [Track.from_json(track) for track in saved["tracks"]]
-        state = self._streams[stream] = _Stream(Tracker(stream, Clock(**saved["clock"]), tracks, saved["ended"]))
-        state.settled = saved["settled"]
-        given = {
-            segment.sequence: segment for segment in reversed(segments) if segment.epoch == state.tracker.clock.epoch
-        }
-        for sequence, start in saved["placed"]:
-            if segment := given.get(sequence):
-                with suppress(VideoError):
-                    state.history.append(Footage.place(segment.data, screen(segment.data), start))
-                    state.placed.append((sequence, start))
+        if snapshot != _UNKNOWN:
+            self._streams[stream] = Watched.restored(stream, snapshot, segments)
 
     def forget(self, stream: str) -> None:
         """Drop a stream without ending its matches, as when another monitor takes it over."""

@@ -22,7 +22,8 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from .output import printable, start_logging
+        from ..text import printable
+        from .output import start_logging
 
         # Work is spread over files and streams. A pool inside each small matrix product or picture only burns CPU.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -18,8 +18,9 @@ from reelwatch.reference import Reference
 from ..manifests import ManifestError, Row, is_manifest, read_manifest
 from ..policies import PolicyChange
 from ..settings import KafkaSettings
+from ..text import clock, plural
 from . import options
-from .output import clock, plural, print_json, print_table, progress_bar, say
+from .output import print_json, print_table, progress_bar, say
 from .policies import describe_policy, policy_fields, policy_options, warn_if_unmatchable
 from .train import read_codebooks
 

@@ -6,8 +6,9 @@ from dataclasses import asdict
 import click
 
 from ..settings import KafkaSettings
+from ..text import plural
 from . import options
-from .output import plural, print_json, say
+from .output import print_json, say
 from .streams import run_until_stopped
 
 ROLES = "worker", "learn", "publish", "catalog", "search", "alerts"

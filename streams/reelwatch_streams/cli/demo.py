@@ -14,8 +14,9 @@ from reelwatch.machine import usable_cores
 
 from ..events import Event
 from ..settings import MonitorSettings
+from ..text import describe_edits, plural, span
 from . import options
-from .output import describe_edits, plural, print_event, print_json, print_table, progress_bar, say, span
+from .output import print_event, print_json, print_table, progress_bar, say
 from .report import write_page
 from .streams import run_until_stopped
 

@@ -16,17 +16,11 @@ from reelwatch.errors import ReelwatchError
 
 from .. import unmatched
 from ..events import Event
+from ..text import clock, describe_edits, plural, printable, span
 
 _MAX_FITTED_ROWS = 200
 """Fitting a table to the terminal takes a fifth of a millisecond a row."""
 _EXPLAINED_ROWS = 6
-
-
-def printable(text: str) -> str:
-    """Names come from users' files and from topics. Escape whatever a terminal would act on."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def say(text: str) -> None:
@@ -35,20 +29,6 @@ def say(text: str) -> None:
 
 def print_json(*values: Mapping[str, Any]) -> None:
     print("".join(f"{json.dumps(value)}\n" for value in values), end="", flush=True)
-
-
-def clock(seconds: float) -> str:
-    minutes, tenths = divmod(round(max(seconds, 0) * 10), 600)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02}:{tenths / 10:04.1f}" if hours else f"{minutes}:{tenths / 10:04.1f}"
-
-
-def span(start: float, end: float) -> str:
-    return f"{clock(start)}-{clock(end)}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -109,18 +89,6 @@ def writing(out: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise ReelwatchError(f"cannot write {out}: {error.strerror}") from error
-
-
-def describe_edits(edits: Mapping[str, Any]) -> str:
-    notes = {
-        "mirrored": edits["mirrored"],
-        f"speed {edits['speed']:.2f}": abs(edits["speed"] - 1) >= 0.03,
-        f"rotated {edits['rotation']:.0f}°": abs(edits["rotation"]) >= 1.5,
-        "at a slant": edits["perspective"],
-        "inset": max(edits["region"][2:]) < 0.95,
-        "cropped": min(edits["crop"][2:]) < 0.95,
-    }
-    return ", ".join(note for note, applies in notes.items() if applies)
 
 
 def print_event(event: Event) -> None:

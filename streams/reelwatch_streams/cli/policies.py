@@ -13,8 +13,8 @@ from reelwatch.policy import NO_POLICY, Policy
 from reelwatch.reference import Reference
 
 from ..policies import PolicyChange, read_field
+from ..text import clock, span
 from .options import Command, option
-from .output import clock, span
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,9 @@ import click
 from reelwatch.errors import ReelwatchError
 
 from ..settings import KafkaSettings
+from ..text import plural
 from . import options
-from .output import check_writable, plural, writing
+from .output import check_writable, writing
 from .streams import run_until_stopped
 
 if TYPE_CHECKING:

@@ -13,9 +13,10 @@ from reelwatch.errors import ImageError
 from reelwatch.search.results import SearchResult
 
 from ..settings import KafkaSettings
+from ..text import clock, span
 from . import options
 from .catalog import open_store
-from .output import check_writable, clock, print_json, print_table, say, span, writing
+from .output import check_writable, print_json, print_table, say, writing
 
 if TYPE_CHECKING:
     from reelwatch.search.still import Region

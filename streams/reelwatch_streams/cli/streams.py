@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from ..settings import SESSION_TIMEOUT, KafkaSettings, MonitorSettings
+from ..text import plural
 from . import options
 from .catalog import open_store
-from .output import plural, print_event, print_json, report_client_errors, say
+from .output import print_event, print_json, report_client_errors, say
 
 if TYPE_CHECKING:
     import asyncio

@@ -9,8 +9,9 @@ import click
 
 from reelwatch.errors import CatalogError, VideoError
 
+from ..text import plural
 from . import options
-from .output import check_writable, plural, print_json, progress_bar, say, writing
+from .output import check_writable, print_json, progress_bar, say, writing
 
 if TYPE_CHECKING:
     from reelwatch.index.codebook import Codebooks

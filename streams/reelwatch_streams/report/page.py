@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..cli.output import clock, describe_edits
+from ..text import clock, describe_edits
 from .log import AiringLog, Timeline, totals
 from .rows import Airing
 

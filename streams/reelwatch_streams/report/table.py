@@ -6,7 +6,7 @@ import re
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from ..cli.output import describe_edits, printable
+from ..text import describe_edits, printable
 from .log import Timeline
 
 _COLUMNS = (
