@@ -77,3 +77,10 @@ def test_a_screen_filmed_by_hand(studio):
 @pytest.mark.parametrize("speed", [0.75, 0.9, 1.15, 1.35])
 def test_speed(studio, speed):
     assert air(studio, at_speed(cut(ADVERT, 2, 10), speed)).speed == approx(speed, abs=0.04)
+
+
+def test_a_reference_with_its_own_bars_is_not_called_cropped(studio):
+    letterboxed = [place(frame, (0, 0.14, 1, 0.72)) for frame in cut(ADVERT, 0, 6)]
+    studio.add(film=letterboxed)
+    (match,) = studio.matches(letterboxed)
+    assert match.edits.crop == approx((0, 0, 1, 1), abs=0.02)

@@ -12,7 +12,7 @@ from reelwatch.match.line import Line
 from reelwatch.match.strips import Strip
 from reelwatch.match.tiles import Likeness, difference, likeness, visible_tiles
 from reelwatch.video.borders import is_blank
-from reelwatch.video.picture import FINE_STEPS, REACH, Box, Floats, Gray, Picture, Warp
+from reelwatch.video.picture import FINE_STEPS, REACH, WHOLE, Box, Floats, Gray, Picture, Warp
 
 MIN_LIKENESS = 0.3
 _SHARE_OF_USUAL = 0.55
@@ -36,6 +36,8 @@ class Stretch:
     score: float = 0.0
     placed: bool = False
     """Something moved, so the line is known. A still picture could be any moment of the reference that shows it."""
+    bars: Box = WHOLE
+    """The reference's own picture inside its bars, if it has any."""
     exact: bool = False
     """It moves so fast that every frame of the stream must be decoded to judge it."""
     slip: float = 0.0

@@ -111,7 +111,12 @@ class Track:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         saved, manifest = fields["stretch"], Reference.from_json(fields["manifest"])
-        revived = {"transform": np.array(saved["transform"]), "box": tuple(saved["box"]), "line": Line(**saved["line"])}
+        revived = {
+            "transform": np.array(saved["transform"]),
+            "box": tuple(saved["box"]),
+            "bars": tuple(saved["bars"]),
+            "line": Line(**saved["line"]),
+        }
         return cls(**{**fields, "manifest": manifest, "stretch": Stretch(**{**saved, **revived})})
 
 

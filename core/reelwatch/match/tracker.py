@@ -108,7 +108,7 @@ class Tracker:
 
     @staticmethod
     def _edits(track: Track) -> Edits:
-        return describe_edits(track.stretch.transform, track.stretch.box, track.aspect, track.stretch.line.speed)
+        return describe_edits(track.stretch, track.aspect)
 
     def _alert(self, track: Track, kind: AlertKind, reason: EndReason | None = None) -> Alert:
         now, track.reported = self.clock.end, self.clock.end

@@ -14,6 +14,7 @@ from reelwatch.match.line import Line
 from reelwatch.match.stretch import Stretch
 from reelwatch.match.strips import Strip
 from reelwatch.match.tiles import unit_rows, visible_tiles
+from reelwatch.video.borders import content_boxes
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import History
 from reelwatch.video.picture import WHOLE
@@ -36,6 +37,7 @@ def verify(
     found, now = settle(strip, look, found), look.picture.time
     spans = _spans((found.frame, *times), strip.length)
     stretch = Stretch(found.transform, look.box, Line(now, found.frame, 1.0), now, now, found.likeness.score)
+    stretch = replace(stretch, bars=content_boxes(strip.at(found.frame))[-1])
     for back in _LOOK_BACKS:
         start = max(now - back - 0.01, earliest, history.start)
         fit = fit_stretch(strip, stretch, history.pictures(start, now + _LOOK_AHEAD, stretch.exact), spans)
