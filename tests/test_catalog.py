@@ -137,6 +137,7 @@ def test_a_killed_writer_leaves_what_it_committed_and_frees_the_lock(catalog, rn
 import os, pathlib, sys
 from reelwatch.index.writer import open_writer
 from reelwatch.reference import Reference
+from reelwatch.policy import Policy
 with open_writer(pathlib.Path(sys.argv[1])) as writer:
     writer.commit({kept!r}, position=b"7")
     os.kill(os.getpid(), 9)
