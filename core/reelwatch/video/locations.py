@@ -69,9 +69,9 @@ def describe(location: str) -> str:
 
 def tls_options() -> dict[str, str]:
     """Makes FFmpeg trust what Fetcher trusts. PyAV's own build looks for certificates where few systems keep them."""
-    from requests.utils import DEFAULT_CA_BUNDLE_PATH
+    import requests  # whole: importing a submodule first races with other sources' threads
 
-    return {"tls_verify": "1", "ca_file": os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH}
+    return {"tls_verify": "1", "ca_file": os.environ.get("REQUESTS_CA_BUNDLE") or requests.utils.DEFAULT_CA_BUNDLE_PATH}
 
 
 def resolve(playlist: str, uri: str) -> str:
