@@ -11,7 +11,7 @@ help:
 	@echo "make demo              watch a small generated broadcast"
 	@echo "make test              run the tests that need only Python (ARGS=... goes to pytest)"
 	@echo "make test-all          install MediaMTX, FFmpeg, kcat, Prometheus and Compose, and run every test"
-	@echo "make lint              check style and types"
+	@echo "make lint              check style, types and layers"
 	@echo "make broker PORT=9092  run Apache Kafka on loopback until interrupted"
 	@echo "make codebook          train the default codebook again"
 
@@ -29,6 +29,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 
 broker: .venv/installed-dev
 	exec $(BIN)/python -m tools.broker --port $(PORT)

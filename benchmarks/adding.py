@@ -19,8 +19,8 @@ import psutil
 from benchmarks.measuring import COMMAND, Run, heading, parse_arguments, row, run, scratch_copy, size, vpdq_cpu
 from benchmarks.media import P360, P720, P1080, SECONDS, Format, Media
 from reelwatch import Catalog, Monitor, Segment
-from reelwatch.index.merge import MIN_BLOCKS
-from reelwatch.machine import usable_cores
+from reelwatch.model.machine import usable_cores
+from reelwatch.store.merge import MIN_BLOCKS
 from reelwatch.warming import warm_up
 
 TINY = Format(height=72, kilobits=40, fps=10)

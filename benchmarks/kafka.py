@@ -20,9 +20,9 @@ from benchmarks.media import BREAK_SEGMENTS, P720, SECONDS, Media, Stream
 from benchmarks.watching import STREAMS, watch
 from benchmarks.workers import Topics, Worker, running_broker, running_worker
 from reelwatch import Segment
-from reelwatch.machine import usable_cores
+from reelwatch.model.machine import usable_cores
 from reelwatch_streams.kafka.clients import consuming, producing
-from reelwatch_streams.records import encode
+from reelwatch_streams.wire.records import encode
 
 STEP = P720.gop_seconds
 

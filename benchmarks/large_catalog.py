@@ -23,11 +23,11 @@ from numba import njit
 
 from reelwatch import Catalog, Reference
 from reelwatch.fingerprint import frame
+from reelwatch.fingerprint.arrays import Array
+from reelwatch.fingerprint.block import Block, join_chunks
 from reelwatch.fingerprint.features import find_features, pack_shapes
 from reelwatch.fingerprint.keyframes import KeyframeChooser
 from reelwatch.fingerprint.strip import CHUNK, encode_chunk, strip_size
-from reelwatch.index.arrays import Array
-from reelwatch.index.block import Block, join_chunks
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.encoder import BLOCK_FRAMES, OVERLAP
 from reelwatch.index.quantizer import PARTS
@@ -163,7 +163,7 @@ def build(synthesizer: Synthesizer, hours: float, folder: Path) -> dict[str, flo
                 writer.commit(Reference(id, "0", seconds, ASPECT, len(blocks)))
         start = time.monotonic()
         catalog.merge()
-        merged, parts = time.monotonic() - start, catalog.clusters().parts
+        merged, parts = time.monotonic() - start, catalog.clusters().shards
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
         return {
             "hours": round(count * seconds / 3600),

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from reelwatch.index.store import Store
+from reelwatch.store.reader import Store
 
 COMMAND = [sys.executable, "-m", "reelwatch_streams"]
 

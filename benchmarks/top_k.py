@@ -20,14 +20,14 @@ from numba import njit
 
 from reelwatch import Catalog
 from reelwatch.fingerprint import frame
-from reelwatch.index.arrays import Array
+from reelwatch.fingerprint.arrays import Array
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.directory import locate
 from reelwatch.index.multisequence import Ints, Keys, advance, begin, frontier, new_walks
 from reelwatch.index.pruning import model_distance
 from reelwatch.index.topk import CLIP_SHARE, CLIP_SLACK, Query, make_query, top_k
 from reelwatch.ingest import find_videos
-from reelwatch.match import by_frame
+from reelwatch.match.propose import by_frame
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import Floats
 
@@ -82,13 +82,13 @@ def _algorithm_1(
 
 def scan(clusters: Clusters, query: Query, k: int) -> Ints:
     arguments = query.keys[0], query.weights, query.caps[0]
-    found = [_scan(part.shard.frame_starts, part.shard.frame_words, *arguments)[part.alive] for part in clusters.parts]
+    found = [_scan(part.shard.frame_starts, part.shard.frame_words, *arguments)[part.alive] for part in clusters.shards]
     return np.sort(np.concatenate(found))[:k]
 
 
 def algorithm_1(clusters: Clusters, query: Query, k: int, summed: bool) -> Ints:
     best = np.full(k, query.caps.sum())
-    for shard in (part.shard for part in clusters.parts):
+    for shard in (part.shard for part in clusters.shards):
         arrays = shard.frame_starts, shard.frame_words, *shard.model_directory, shard.models
         _algorithm_1(arrays, query.keys[0], query.weights, query.caps[0], best, summed)
     return best
@@ -111,7 +111,7 @@ METHODS: dict[str, Callable[[Clusters, Query, int], Ints]] = {
 def copies(clusters: Clusters, count: int, rng: np.random.Generator) -> list[Floats]:
     quantizer, queries = clusters.codebooks.frames, list[Floats]()
     while len(queries) < count:
-        shard = clusters.parts[rng.integers(len(clusters.parts))].shard
+        shard = clusters.shards[rng.integers(len(clusters.shards))].shard
         model = rng.integers(len(shard.serials))
         start, end = shard.frame_starts[model : model + 2]
         times = shard.frame_times[start:end]

@@ -15,7 +15,7 @@ import av
 
 from benchmarks.measuring import cpu_of, heading, hours, parse_arguments, row, run, size, vpdq_cpu
 from benchmarks.media import HEVC, LONG_GOP, P1080, PROGRAMME, Media, Stream
-from reelwatch.machine import usable_cores
+from reelwatch.model.machine import usable_cores
 
 STREAMS = 8
 PLOT = Path(__file__).parent.parent / "docs" / "images" / "cost-by-catalog.svg"

@@ -16,8 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.measuring import COMMAND, run
 from benchmarks.media import Media, Stream
 from reelwatch import Catalog
-from reelwatch_streams.kafka.catalog_topic import read_origin
-from reelwatch_streams.kafka.follower import position
+from reelwatch_streams.indexing.catalog_topic import read_origin
+from reelwatch_streams.indexing.follower import position
 from reelwatch_streams.kafka.topics import prepare_topics
 from reelwatch_streams.settings import KafkaSettings
 from tools.broker import Broker

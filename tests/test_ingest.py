@@ -9,9 +9,9 @@ import pytest
 
 from reelwatch import ingest
 from reelwatch.catalog import Catalog
-from reelwatch.errors import CatalogError, VideoError
 from reelwatch.index import encoder
 from reelwatch.ingest import Added, Failed, add_videos, find_videos
+from reelwatch.model.errors import CatalogError, VideoError
 from reelwatch.synthetic import scene, write_video
 
 

@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.multi_index import short_lists
 from benchmarks.multi_index.contenders import TOP, Contender, from_faiss, multi_index, reelwatch
 from benchmarks.multi_index.dataset import Dataset, load_dataset
-from reelwatch.errors import VideoError
 from reelwatch.index.training import DIMENSIONS, FEATURE_WORDS
+from reelwatch.model.errors import VideoError
 
 OURS = ((FEATURE_WORDS, DIMENSIONS), (1024, DIMENSIONS), (1024, 42))
 FAISS = (

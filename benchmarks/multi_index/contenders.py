@@ -10,8 +10,8 @@ import faiss
 import numpy as np
 
 from benchmarks.multi_index.dataset import Dataset, cached
-from reelwatch.index.arrays import Array
-from reelwatch.index.block import Block
+from reelwatch.fingerprint.arrays import Array
+from reelwatch.fingerprint.block import Block
 from reelwatch.index.clusters import Clusters, Part
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.neighbours import Effort, find_neighbours

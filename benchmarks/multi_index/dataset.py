@@ -7,10 +7,10 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-from reelwatch.errors import VideoError
+from reelwatch.fingerprint.arrays import Array
 from reelwatch.fingerprint.features import DIMENSIONS, find_features
-from reelwatch.index.arrays import Array
 from reelwatch.ingest import find_videos
+from reelwatch.model.errors import VideoError
 from reelwatch.video.decode import open_video
 from reelwatch.video.picture import WHOLE, Floats
 

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from benchmarks.multi_index.dataset import Dataset, cached
-from reelwatch.index.arrays import Array
+from reelwatch.fingerprint.arrays import Array
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.directory import locate_all
 from reelwatch.index.multisequence import EXHAUSTED, advance, begin, new_walks
@@ -18,7 +18,7 @@ _QUERIES, _STEP = 2000, 256
 
 def multi_index_places(data: Dataset, clusters: Clusters) -> Array:
     """For each query, how many postings come before its neighbour's cell, and how many are in that cell."""
-    quantizer, directory = clusters.codebooks.features, clusters.parts[0].shard.point_directory
+    quantizer, directory = clusters.codebooks.features, clusters.shards[0].shard.point_directory
     targets = quantizer.encode(quantizer.project(data.base[data.truth[:_QUERIES]]))[0]
     walk, (cells, distances) = new_walks(1, quantizer.size)[0], np.empty((2, _STEP), np.int64)
     places = np.tile([0, 1], (len(targets), 1))

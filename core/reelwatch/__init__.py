@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from reelwatch.alert import Alert, Edits, Match
-from reelwatch.errors import CatalogError, ImageError, ReelwatchError, VideoError
-from reelwatch.policy import Policy
-from reelwatch.reference import Reference
-from reelwatch.video.segment import Segment
+from reelwatch.model.alert import Alert, Edits, Match
+from reelwatch.model.errors import CatalogError, ImageError, ReelwatchError, VideoError
+from reelwatch.model.policy import Policy
+from reelwatch.model.reference import Reference
+from reelwatch.model.segment import Segment
 
 if TYPE_CHECKING:
     from reelwatch.catalog import Catalog

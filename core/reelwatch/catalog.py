@@ -1,82 +1,21 @@
 """The catalog: the references to look for, on disk and ready to search."""
 
-import dataclasses
 import os
-import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
 from pathlib import Path
-from threading import Lock
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from reelwatch.errors import CatalogError
-from reelwatch.index import keys
-from reelwatch.index.block import Block
-from reelwatch.index.clusters import Clusters
-from reelwatch.index.codebook import Codebooks
-from reelwatch.index.merge import merge
-from reelwatch.index.store import BehindError, Store
-from reelwatch.index.writer import Writer, create, open_writer
 from reelwatch.ingest import Added, Failed, Wanted, add_videos
-from reelwatch.lesson import Lesson
-from reelwatch.match.strips import Strips
-from reelwatch.policy import Policy
-from reelwatch.reference import Reference
+from reelwatch.model.errors import ImageError
+from reelwatch.model.policy import Policy
+from reelwatch.store.catalog import StoredCatalog
 
 if TYPE_CHECKING:
     from reelwatch.search.results import SearchResult
     from reelwatch.search.still import Region
 
-_REFRESH_INTERVAL = 0.25
-_PATIENCE = 0.04
-"""Seconds that a search waits for a refresh before it goes on with the catalog as it was."""
-_ATTEMPTS = 5
 
-
-class Catalog:
+class Catalog(StoredCatalog):
     """Opens the catalog in a folder, creating it if there is none. Any number of processes may have it open."""
-
-    def __init__(self, path: str | os.PathLike[str], codebooks: Codebooks | None = None) -> None:
-        self.path = Path(path)
-        create(self.path, codebooks)
-        self._store = Store(self.path)
-        self.codebooks = Codebooks.from_bytes(self._store.require(keys.CODEBOOKS_KEY))
-        if codebooks and codebooks.digest != self.codebooks.digest:
-            self._store.close()
-            raise CatalogError(
-                f"the catalog at {self.path} was made with another codebook; a codebook can only be given to a new one"
-            )
-        self.strips = Strips(self._store)
-        self._clusters: Clusters | None = None
-        self._lock = Lock()
-        self._refreshing: Future[bool] | None = None
-        self._refreshed = 0.0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._background.shutdown()
-        self._store.close()
-
-    def references(self) -> list[Reference]:
-        """Every reference, in order of id."""
-        with self._current() as store:
-            return store.references()
-
-    def get(self, id: str) -> Reference | None:
-        with self._current() as store:
-            return store.get(id)
-
-    @property
-    def position(self) -> bytes | None:
-        with self._current() as store:
-            return store.position
 
     def add(
         self,
@@ -96,12 +35,6 @@ class Catalog:
         self._settle()
         return outcome
 
-    def remove(self, id: str) -> None:
-        with self.writer() as writer:
-            if not writer.remove(id):
-                raise CatalogError(f"there is no reference {id!r} in the catalog at {self.path}")
-        self._settle()
-
     def search(
         self, path: str | os.PathLike[str], *, top: int = 10, region: "Region | None" = None
     ) -> "list[SearchResult]":
@@ -109,88 +42,16 @@ class Catalog:
 
         `region` is the left, top, width and height of the part of an image to look for, in pixels as it is displayed.
         """
-        from reelwatch.search.query import search_file  # which is built on the monitor, and that on this class
+        # Imported here, since writers have no use for the matcher and it is slow to load.
+        from reelwatch.monitor import Monitor
+        from reelwatch.search.clip import search_clip
+        from reelwatch.search.image import search_image
+        from reelwatch.search.still import read_still
 
+        path = Path(path)
         self.refresh()
-        return search_file(self, Path(path), top, region)
-
-    def block(self, serial: int) -> Block | None:
-        """A stored block without its strip, or None if its reference has been removed."""
-        with self._lock:
-            data = self._store.read(keys.block_key(serial))
-        return Block.from_bytes(data) if data else None
-
-    def set_policy(self, id: str, policy: Policy) -> None:
-        """Change a reference's policy. Monitors that are running take it up."""
-        with self.writer() as writer:
-            if not (reference := writer.get(id)):
-                raise CatalogError(f"there is no reference {id!r} in the catalog at {self.path}")
-            writer.commit(dataclasses.replace(reference, policy=policy))
-        self.refresh()
-
-    def learn(self, lessons: Sequence[Lesson]) -> None:
-        """Store what a monitor has learned, and remove the learned streams that have expired."""
-        if not lessons:
-            return
-        with self.writer() as writer:
-            for lesson in lessons:
-                reference = lesson.reference
-                writer.put_block(reference.id, reference.version, reference.numbers[-1], lesson.block)
-                writer.commit(reference)
-            for reference in writer.expired_streams(time.time()):
-                writer.remove(reference.id)
-        self._settle()
-
-    def writer(self) -> AbstractContextManager[Writer]:
-        """For many changes at once. Other writers wait until it is closed; readers do not."""
-        return open_writer(self.path)
-
-    def merge(self) -> bool:
-        """Fold recent changes into the shard files if that is due, and say whether it was."""
-        return merge(self.path, self.codebooks)
-
-    def refresh(self) -> bool:
-        """Take in what other processes have changed, and say whether there was anything."""
-        with self._lock:
-            changed = self._store.refresh()
-            if self._clusters:
-                self._clusters = self._caught_up(self._clusters)
-            self._refreshed = time.monotonic()
-            return changed
-
-    def clusters(self) -> Clusters:
-        """The searchable state, a fraction of a second old at most unless a large change is still being taken in."""
-        if self._clusters is None:
-            with self._lock:
-                self._store.refresh()
-                self._clusters = self._caught_up(Clusters(self.codebooks))
-        elif self._refreshing is None and time.monotonic() - self._refreshed > _REFRESH_INTERVAL:
-            self._refreshing = self._background.submit(self.refresh)
-            wait([self._refreshing], _PATIENCE)
-        if self._refreshing and self._refreshing.done():
-            finished, self._refreshing = self._refreshing, None
-            finished.result()
-        return self._clusters
-
-    @cached_property
-    def _background(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(1, "reelwatch-refresh")
-
-    @contextmanager
-    def _current(self) -> Iterator[Store]:
-        self.refresh()
-        with self._lock:
-            yield self._store
-
-    def _settle(self) -> None:
-        self.merge()
-        self.refresh()
-
-    def _caught_up(self, clusters: Clusters, attempt: int = 1) -> Clusters:
-        try:
-            return clusters.caught_up(self._store)
-        except BehindError:
-            if attempt == _ATTEMPTS:
-                raise
-            self._store.refresh()
-            return self._caught_up(clusters, attempt + 1)
+        if still := read_still(path, region):
+            return search_image(self, still.picture(), top)
+        if region:
+            raise ImageError(f"{path}: is not a still image, and only a still can be searched for by region")
+        return search_clip(self.clusters(), path, top, Monitor(self).watch(path))

@@ -15,13 +15,13 @@ from queue import Full, Queue
 from threading import Event
 from typing import Literal, NamedTuple, Protocol
 
-from reelwatch.errors import CatalogError, ReelwatchError, VideoError
-from reelwatch.index.block import Block
+from reelwatch.fingerprint.block import Block
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.encoder import BlockEncoder
-from reelwatch.machine import usable_cores
-from reelwatch.policy import NO_POLICY, Policy
-from reelwatch.reference import LEARNED_PREFIX, Reference
+from reelwatch.model.errors import CatalogError, ReelwatchError, VideoError
+from reelwatch.model.machine import usable_cores
+from reelwatch.model.policy import NO_POLICY, Policy
+from reelwatch.model.reference import LEARNED_PREFIX, Reference
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import Picture
 

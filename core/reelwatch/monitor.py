@@ -3,34 +3,33 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
-from reelwatch.alert import Alert, EndReason
-from reelwatch.catalog import Catalog
-from reelwatch.errors import VideoError
-from reelwatch.explanation import UNDECIDED, Explanation, Refused
 from reelwatch.index.clusters import Clusters
-from reelwatch.learner import Learner
-from reelwatch.lesson import Lesson
-from reelwatch.match.candidate import Candidate, Look
-from reelwatch.match.eligibility import expired, strip_for
-from reelwatch.match.evidence import with_shots
-from reelwatch.match.extend import extend
-from reelwatch.match.follow import follow
+from reelwatch.learn.learner import Learner
 from reelwatch.match.gates import pass_gates
-from reelwatch.match.proposals import propose, unchanged
-from reelwatch.match.strips import Strip
-from reelwatch.match.track import Track
-from reelwatch.match.tracker import Tracker
-from reelwatch.stats import Stats
+from reelwatch.match.propose.candidate import Candidate, Look
+from reelwatch.match.propose.proposers import propose, unchanged
+from reelwatch.match.track.eligibility import expired, strip_for
+from reelwatch.match.track.evidence import with_shots
+from reelwatch.match.track.follow import follow
+from reelwatch.match.track.track import Track
+from reelwatch.match.track.tracker import Tracker
+from reelwatch.match.verify.extend import extend
+from reelwatch.model.alert import Alert, EndReason
+from reelwatch.model.errors import VideoError
+from reelwatch.model.explanation import UNDECIDED, Explanation, Refused
+from reelwatch.model.segment import End, Segment
+from reelwatch.model.stats import Stats
+from reelwatch.model.updates import Update
+from reelwatch.sources.follow import stream_name
+from reelwatch.sources.run import Run
+from reelwatch.store.catalog import StoredCatalog
+from reelwatch.store.strips import Strip
+from reelwatch.stream import Watched
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import Footage, screen
-from reelwatch.video.outages import Outage
 from reelwatch.video.picture import Picture
-from reelwatch.video.segment import Segment
-from reelwatch.video.sources import follow_source, stream_name
-from reelwatch.watched import Watched
 
 _UNKNOWN = b"null"
 """The snapshot of a stream that is not being watched."""
@@ -42,11 +41,11 @@ class Monitor:
     `explain` is called for each segment that does not match, with its candidates and what turned them down.
     """
 
-    def __init__(self, catalog: Catalog, *, explain: Callable[[Explanation], None] | None = None) -> None:
+    def __init__(self, catalog: StoredCatalog, *, explain: Callable[[Explanation], None] | None = None) -> None:
         self._catalog, self._explain = catalog, explain
         self._streams: dict[str, Watched] = {}
         self._stats = Stats()
-        self._lessons: list[Lesson] = []
+        self._learned: list[Update] = []
 
     def watch(
         self, source: str | os.PathLike[str], stream: str | None = None, *, learn: float | None = None
@@ -58,17 +57,20 @@ class Monitor:
         source = os.fspath(source)
         stream = stream or stream_name(source)
         try:
-            for item in follow_source(source, stream):
-                if isinstance(item, Outage):
-                    yield from self.end(stream, "stream_interrupted")
-                    continue
+            for item in Run(source, stream, learn=learn):
                 with suppress(VideoError):
-                    yield from self.process(replace(item, learn=learn))
+                    yield from self.take(item)
                 self._catalog.learn(self.take_lessons())
-            yield from self.end(stream)
-            self._catalog.learn(self.take_lessons())
         finally:
             self.forget(stream)
+
+    def take(self, item: Segment | End) -> list[Alert]:
+        """Take whatever comes next in a stream."""
+        if isinstance(item, Segment):
+            return self.process(item)
+        return (
+            self.interrupt(item.stream) if item.reason == "stream_interrupted" else self.end(item.stream, item.reason)
+        )
 
     def process(self, segment: Segment) -> list[Alert]:
         """Take a stream's next segment. After a VideoError, the stream goes on with the one after it."""
@@ -110,7 +112,7 @@ class Monitor:
         """End a stream's open matches, and forget it."""
         state = self._streams.pop(stream, None)
         if state and state.learner:
-            self._lessons += state.learner.flush(state.learn)
+            self._learned += state.learner.flush(state.learn)
         if state is None or not state.tracker.tracks:
             return []
         clusters = self._catalog.clusters()
@@ -210,12 +212,12 @@ class Monitor:
         if stream.learner is None or stream.learner.outlived(footage):
             stream.learner = Learner(clusters, stream.tracker.stream, stream.tracker.clock.epoch, footage)
         stream.learn = seconds
-        self._lessons += stream.learner.learn(footage, seconds)
+        self._learned += stream.learner.learn(footage, seconds)
 
-    def take_lessons(self) -> list[Lesson]:
+    def take_lessons(self) -> list[Update]:
         """What has been learned since the last call, from segments that asked for it. `Catalog.learn` takes it."""
-        lessons, self._lessons = self._lessons, []
-        return lessons
+        learned, self._learned = self._learned, []
+        return learned
 
     def clock(self, stream: str) -> Clock:
         """Where the stream's latest segment lies in time."""

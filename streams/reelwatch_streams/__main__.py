@@ -1,3 +1,3 @@
-from .cli import main
+from reelwatch_streams.cli import main
 
 main(prog_name="reelwatch")

@@ -8,9 +8,10 @@ from dataclasses import replace
 import pytest
 
 from reelwatch import Catalog, Monitor
-from reelwatch_streams.events import to_event
-from reelwatch_streams.records import End, Payload, encode
-from tests.app.harness import ended, findings, invoke, objects, until
+from reelwatch.model.segment import End
+from reelwatch_streams.wire.events import to_event
+from reelwatch_streams.wire.records import Payload, encode
+from tests.harness import ended, findings, invoke, objects, until
 
 
 @pytest.fixture

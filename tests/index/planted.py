@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from reelwatch.index.block import Block, join_chunks
+from reelwatch.fingerprint.block import Block, join_chunks
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.training import DIMENSIONS, train_quantizer
-from reelwatch.reference import Reference
+from reelwatch.model.reference import Reference
 
 WORDS = 64
 

@@ -48,7 +48,7 @@ def nearest(distances, k, radius):
 def found(clusters, top, number):
     return sorted(
         (int(part.shard.serials[model]), distance)
-        for part, rows in zip(clusters.parts, top.found, strict=True)
+        for part, rows in zip(clusters.shards, top.found, strict=True)
         for query, model, distance in rows.tolist()
         if query == number
     )

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from reelwatch import Monitor, Segment, VideoError
-from reelwatch.video.sources import read_segments
+from reelwatch.sources.follow import read_segments
 from tests.airing import black, branded, crop, cut, fade_in, fade_out, footage, hold, place, slide, times
 
 ADVERT, FILLER = footage(1, 10), footage(2, 10)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from reelwatch import Monitor
-from reelwatch.match.evidence import MAX_SHOTS, thinned
+from reelwatch.match.track.evidence import MAX_SHOTS, thinned
+from reelwatch.sources.follow import read_segments
 from reelwatch.video.footage import Footage
-from reelwatch.video.sources import read_segments
 from tests.airing import FPS, cut, footage, place
 
 ADVERT, FILLER = footage(1, 8), footage(2, 6)

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from reelwatch import CatalogError, Monitor, Policy
-from reelwatch.video.sources import read_segments
+from reelwatch.sources.follow import read_segments
 from tests.airing import cut, footage, times
 
 SIZE = 256, 144

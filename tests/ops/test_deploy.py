@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from reelwatch_streams.cli import main
-from tests.app.harness import until
+from tests.harness import until
 from tests.ops.probing import get, probe
 from tools.broker import HOST, free_ports
 

@@ -12,9 +12,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from reelwatch_streams import health as health_module
-from reelwatch_streams.health import Health
-from tests.app.harness import invoke, objects
+from reelwatch_streams.ops import health as health_module
+from reelwatch_streams.ops.health import Health
+from tests.harness import invoke, objects
 from tests.ops.probing import probe
 
 OK = 200, "ok"

@@ -1,8 +1,8 @@
 import pytest
 
+from reelwatch.model.segment import Segment
 from reelwatch.video.clock import Clock
 from reelwatch.video.footage import Screening
-from reelwatch.video.segment import Segment
 
 WRAP = 2**33 / 90_000
 

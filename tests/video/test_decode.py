@@ -5,7 +5,7 @@ import av
 import numpy as np
 import pytest
 
-from reelwatch.errors import VideoError
+from reelwatch.model.errors import VideoError
 from reelwatch.video import decode
 from reelwatch.video.decode import RATE, open_video
 from tests.video.numbered import HEIGHT, WIDTH, number, write

@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from reelwatch.errors import VideoError
+from reelwatch.model.errors import VideoError
 from reelwatch.video import decode, footage
 from reelwatch.video.footage import HISTORY_SECONDS, LOOK_INTERVAL, Footage, History, screen
 from tests.video.numbered import number, write

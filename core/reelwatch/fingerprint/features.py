@@ -40,7 +40,7 @@ class Features:
 
 
 def find_features(picture: Picture, box: Box, count: int, pixels: int = PIXELS) -> Features:
-    """Up to `count` points from inside the box, the most telling first."""
+    """Up to `count` points from inside the box, the strongest first."""
     height, width = picture.luma.shape
     left, top, right, bottom = (
         round(box[0] * width),

@@ -8,12 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from reelwatch.errors import CatalogError
-from reelwatch.index.arrays import pack, unpack
+from reelwatch.fingerprint.arrays import pack, unpack
 from reelwatch.index.quantizer import Quantizer
+from reelwatch.model import formats
+from reelwatch.model.errors import CatalogError
 
-FORMAT = 1
-_KIND = "codebook"
 _ARRAYS = ("mean", "basis", "words", "residuals", "biases")
 _POWERS = {"frames": 1, "features": 2}
 
@@ -29,7 +28,7 @@ class Codebooks:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        arrays = unpack(data, _KIND, FORMAT)
+        arrays = unpack(data, formats.CODEBOOK)
         if arrays.keys() != {f"{name}.{array}" for name in _POWERS for array in _ARRAYS}:
             raise CatalogError("a codebook has the wrong fields")
         return cls(
@@ -45,7 +44,7 @@ class Codebooks:
             for name in _POWERS
             for array in _ARRAYS
         }
-        return pack(arrays, _KIND, FORMAT)
+        return pack(arrays, formats.CODEBOOK)
 
     @cached_property
     def digest(self) -> str:

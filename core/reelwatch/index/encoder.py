@@ -3,9 +3,9 @@
 import numpy as np
 
 from reelwatch.fingerprint import features, frame
+from reelwatch.fingerprint.block import Block, join_chunks
 from reelwatch.fingerprint.keyframes import Keyframe, KeyframeChooser
 from reelwatch.fingerprint.strip import CHUNK, encode_chunk, strip_size
-from reelwatch.index.block import Block, join_chunks
 from reelwatch.index.codebook import Codebooks
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Gray, Picture, Warp

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from reelwatch.index.arrays import Array
+from reelwatch.fingerprint.arrays import Array
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.directory import locate_all
 from reelwatch.index.intrinsics import prefetch
@@ -51,9 +51,9 @@ def find_neighbours(clusters: Clusters, vectors: Floats, effort: Effort) -> Neig
     quantizer = clusters.codebooks.features
     cells, distances = _walk(vectors, quantizer.padded_words, quantizer.size, effort.cells)
     sizes: Ints = np.zeros(cells.shape, np.int64)
-    spans = [locate_all(*part.shard.point_directory, cells, sizes, 1) for part in clusters.parts]
-    if clusters.graves:
-        locate_all(*clusters.graves, cells, sizes, -1)
+    spans = [locate_all(*part.shard.point_directory, cells, sizes, 1) for part in clusters.shards]
+    if clusters.dead_points:
+        locate_all(*clusters.dead_points, cells, sizes, -1)
     _close_cells(sizes, effort.postings, max(effort.postings, int(effort.stop_share * clusters.keyframes)))
 
     # A histogram of each feature's distances gives a cut-off that does not depend on the order of the postings.
@@ -62,12 +62,12 @@ def find_neighbours(clusters: Clusters, vectors: Floats, effort: Effort) -> Neig
     tables = make_tables(vectors, quantizer.residuals, quantizer.biases, scale)
     cutoff = scale, effort.neighbours, histograms, horizons
     seen = []
-    for part, located in zip(clusters.parts, spans, strict=True):
+    for part, located in zip(clusters.shards, spans, strict=True):
         shard = part.shard
         life = shard.point_places, shard.feature_models, part.alive, part.whole
         seen.append(scan(located, shard.point_codes, life, tables, distances, sizes, *cutoff))
     columns = [np.empty((5, 0), np.int64)]
-    for part, found in zip(clusters.parts, seen, strict=True):
+    for part, found in zip(clusters.shards, seen, strict=True):
         shard = part.shard
         places = shard.point_places, shard.feature_models, shard.feature_times, shard.serials
         columns.append(_resolve(found, horizons, sizes, *places))

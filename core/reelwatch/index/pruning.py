@@ -13,7 +13,7 @@ A cap of EXHAUSTED, the largest allowed, caps nothing and gives the paper's dist
 import numpy as np
 from numba import njit
 
-from reelwatch.index.arrays import Array
+from reelwatch.fingerprint.arrays import Array
 from reelwatch.index.directory import locate
 from reelwatch.index.multisequence import WORD_BITS, Ints, Keys, advance, begin, frontier, new_walks
 

@@ -7,7 +7,7 @@ A feature's horizon is the level from which on postings are no longer kept. It f
 import numpy as np
 from numba import njit
 
-from reelwatch.index.arrays import Array
+from reelwatch.fingerprint.arrays import Array
 from reelwatch.index.intrinsics import prefetch
 from reelwatch.index.multisequence import Ints
 from reelwatch.index.quantizer import PARTS, UNIT

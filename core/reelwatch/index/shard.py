@@ -11,16 +11,15 @@ from typing import Any, Self
 import numpy as np
 from numba import njit
 
-from reelwatch.index.arrays import Array, header, unpack
-from reelwatch.index.block import Block
+from reelwatch.fingerprint.arrays import Array, header, unpack
+from reelwatch.fingerprint.block import Block
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.directory import Directory, build_directory, new_counts, take_places, tally
+from reelwatch.model import formats
 
-FORMAT = 1
 WINDOW = 16_000_000
 """Postings held in memory at once while a shard file is written."""
 
-_KIND = "shard"
 _DIRECTORIES = ("model_directory", "point_directory")
 
 
@@ -57,7 +56,7 @@ class Shard:
 
     @classmethod
     def _over(cls, buffer: mmap.mmap) -> Self:
-        arrays: dict[str, Any] = unpack(buffer, _KIND, FORMAT)
+        arrays: dict[str, Any] = unpack(buffer, formats.SHARD)
         for array in arrays.values():
             array.flags.writeable = False  # numba would compile each kernel again for writable arrays
         for name in _DIRECTORIES:
@@ -98,10 +97,10 @@ class Shard:
         }
         layout = {name: (array.dtype, array.shape) for name, array in known.items()}
         layout |= {name: (np.dtype(shape[0]), shape[1:]) for name, shape in shapes.items()}
-        line, size = header(layout, _KIND, FORMAT)
+        line, size = header(layout, formats.SHARD)
         buffer = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
         buffer[: len(line)] = line
-        out = unpack(buffer, _KIND, FORMAT)
+        out = unpack(buffer, formats.SHARD)
         for name, array in known.items():
             out[name][...] = array
         for model, block in enumerate(map(read, serials)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from reelwatch.index.arrays import Array
+from reelwatch.fingerprint.arrays import Array
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.multisequence import WORD_BITS, Ints, Keys
 from reelwatch.index.pruning import prune
@@ -33,7 +33,7 @@ class Query:
 @dataclass(frozen=True, slots=True)
 class TopK:
     found: list[Ints]
-    """For each of the clusters' parts, rows of query, model and distance."""
+    """For each of the clusters' shards, rows of query, model and distance."""
     scored: int
     """How many models had to be scored in full."""
 
@@ -65,7 +65,7 @@ def top_k(clusters: Clusters, query: Query, k: int) -> TopK:
     """Each query's K nearest models within its radius, and all that tie with the K-th."""
     best = np.repeat(query.radii[:, None], k, axis=1)
     found, scored = [], 0
-    for part in clusters.parts:
+    for part in clusters.shards:
         shard = part.shard
         arrays = shard.frame_starts, shard.frame_words, *shard.model_directory, shard.models, part.alive
         rows, count = _prune_each(arrays, query.keys, query.weights, query.caps, best)
@@ -98,7 +98,7 @@ def detail(clusters: Clusters, query: Query, top: TopK, radius: float) -> Nearby
     """The top models' keyframes within `radius` of a query keyframe, by L1 distance to their full codes."""
     quantizer = clusters.codebooks.frames
     columns: list[list[Array]] = [[np.empty(0, np.int64)] * 4 + [np.empty((0, 4)), np.empty(0)]]
-    for part, rows in zip(clusters.parts, top.found, strict=True):
+    for part, rows in zip(clusters.shards, top.found, strict=True):
         if len(rows):
             shard = part.shard
             arrays = shard.frame_starts, shard.frame_words, shard.frame_codes, quantizer.centres, quantizer.offsets

@@ -6,11 +6,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from reelwatch.errors import VideoError
 from reelwatch.fingerprint import frame
 from reelwatch.fingerprint.features import find_features
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.quantizer import PARTS, Quantizer, nearest_columns
+from reelwatch.model.errors import VideoError
 from reelwatch.video.borders import is_blank
 from reelwatch.video.picture import WHOLE, Floats, Picture, Warp
 

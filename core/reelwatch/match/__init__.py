@@ -1,1 +1,1 @@
-"""Candidates are verified against the strip and tracked into matches."""
+"""Candidates are proposed, verified against the strip, and tracked into matches."""

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from math import inf
 
-from reelwatch.explanation import Refusal, Source
-from reelwatch.match.candidate import Candidate, Look
-from reelwatch.match.eligibility import eligible, strip_for
-from reelwatch.match.glance import Glance, confine, glance
-from reelwatch.match.stretch import Stretch
-from reelwatch.match.strips import Strips
-from reelwatch.match.tracker import Tracker
-from reelwatch.match.verify import verify
+from reelwatch.match.propose.candidate import Candidate, Look
+from reelwatch.match.track.eligibility import eligible, strip_for
+from reelwatch.match.track.tracker import Tracker
+from reelwatch.match.verify.alignment import Alignment, confine, glance
+from reelwatch.match.verify.stretch import Stretch
+from reelwatch.match.verify.verifier import verify
+from reelwatch.model.explanation import Refusal, Source
+from reelwatch.store.strips import Strips
 from reelwatch.video.footage import History
 
-MIN_GLANCE = 0.35
+MIN_LOOK_LIKENESS = 0.35
 """The likeness at which one look is worth decoding the segment for. Lower finds more and costs more."""
 
 _MIN_CENTRAL = 2.0
@@ -66,10 +66,10 @@ def pass_gates(
             yield candidate, verdict
 
 
-def refuse_picture(found: Glance) -> Refusal | None:
-    if found.likeness.score < MIN_GLANCE:
-        return Refusal("picture", f"the pictures' likeness of {found.likeness.score:.2f} is below {MIN_GLANCE}")
-    if found.likeness.score + 0.3 * found.likeness.outline < MIN_GLANCE + 0.25:
+def refuse_picture(found: Alignment) -> Refusal | None:
+    if found.likeness.score < MIN_LOOK_LIKENESS:
+        return Refusal("picture", f"the pictures' likeness of {found.likeness.score:.2f} is below {MIN_LOOK_LIKENESS}")
+    if found.likeness.score + 0.3 * found.likeness.outline < MIN_LOOK_LIKENESS + 0.25:
         return Refusal("picture", "some detail agrees, but not the layout of light and dark")
     if found.likeness.central < _MIN_CENTRAL:
         return Refusal("picture", "the pictures agree only at the top and bottom, where graphics lie")

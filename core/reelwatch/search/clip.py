@@ -1,16 +1,16 @@
 """Which references show a clip."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from reelwatch.catalog import Catalog
-from reelwatch.errors import VideoError
 from reelwatch.fingerprint import frame
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.topk import CLIP_SHARE, CLIP_SLACK, detail, make_query, top_k
-from reelwatch.match.by_frame import RADIUS, SLACK
-from reelwatch.monitor import Monitor
+from reelwatch.match.propose.by_frame import RADIUS, SLACK
+from reelwatch.model.alert import Alert
+from reelwatch.model.errors import VideoError
 from reelwatch.search.results import SearchResult
 from reelwatch.video.borders import content_boxes, is_blank
 from reelwatch.video.decode import RATE, open_video
@@ -21,13 +21,16 @@ _MODELS_PER_RESULT = 4
 _LEAST_SHARE = 0.1
 
 
-def search_clip(catalog: Catalog, path: Path, top: int) -> list[SearchResult]:
-    """Verified copies first, by how much of the clip they explain, then the nearest of the rest."""
+def search_clip(clusters: Clusters, path: Path, top: int, alerts: Iterable[Alert]) -> list[SearchResult]:
+    """Verified copies first, by how much of the clip they explain, then the nearest of the rest.
+
+    `alerts` are those of the clip when it is watched as a stream.
+    """
     try:
         times, descriptors = _keyframes(path)
     except VideoError as error:
         raise VideoError(f"{path}: {error}") from None
-    matches = [alert.match for alert in Monitor(catalog).watch(path) if alert.kind == "ended"]
+    matches = [alert.match for alert in alerts if alert.kind == "ended"]
     length = max([times[-1] + 1 if len(times) else 0.0, *(match.stream_end for match in matches)])
     results = [
         SearchResult(
@@ -42,7 +45,7 @@ def search_clip(catalog: Catalog, path: Path, top: int) -> list[SearchResult]:
         for match in matches
     ]
     best: dict[str, SearchResult] = {}
-    for result in sorted(results + _nearest(catalog.clusters(), times, descriptors, top), key=lambda r: -r.score):
+    for result in sorted(results + _nearest(clusters, times, descriptors, top), key=lambda r: -r.score):
         best.setdefault(result.reference, result)
     return list(best.values())[:top]
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from reelwatch.catalog import Catalog
-from reelwatch.match.strips import Strip
 from reelwatch.search.results import Outline, SearchResult
 from reelwatch.search.still import Still
+from reelwatch.store.catalog import StoredCatalog
+from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import CORNERS
 
@@ -20,7 +20,10 @@ _MARKS = {True: ("verified", "#3ddc6e"), False: ("similar", "#ffb13d")}
 
 
 def draw_results(
-    catalog: Catalog, still: Still, results: Sequence[SearchResult], clock: Callable[[float], str] = "{:.1f} s".format
+    catalog: StoredCatalog,
+    still: Still,
+    results: Sequence[SearchResult],
+    clock: Callable[[float], str] = "{:.1f} s".format,
 ) -> Image.Image:
     """The first MAX_ROWS results. `clock` words a time."""
     results, entries = results[:MAX_ROWS], catalog.clusters().entries

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from reelwatch.fingerprint.block import Block
 from reelwatch.fingerprint.features import Features, unpack_shapes
-from reelwatch.index.block import Block
 from reelwatch.index.clusters import Clusters
-from reelwatch.match.by_words import WordSearch, word_candidates
-from reelwatch.match.candidate import Candidate
+from reelwatch.match.propose.by_words import WordSearch, word_candidates
+from reelwatch.match.propose.candidate import Candidate
 from reelwatch.search.sighting import Sighting
 from reelwatch.video.picture import project
 

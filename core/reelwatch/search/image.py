@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reelwatch.catalog import Catalog
 from reelwatch.fingerprint.features import PIXELS, find_features
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.neighbours import Effort
-from reelwatch.match.by_frame import frame_candidates
-from reelwatch.match.by_words import WordSearch, word_candidates
-from reelwatch.match.candidate import Candidate
-from reelwatch.match.strips import Strip, Strips
-from reelwatch.match.views import find_views
+from reelwatch.match.propose.by_frame import frame_candidates
+from reelwatch.match.propose.by_words import WordSearch, word_candidates
+from reelwatch.match.propose.candidate import Candidate
+from reelwatch.match.propose.views import find_views
 from reelwatch.search.expansion import expand
 from reelwatch.search.results import SearchResult
 from reelwatch.search.sighting import Sighting, follow, outline, refine, roam, sight
+from reelwatch.store.catalog import StoredCatalog
+from reelwatch.store.strips import Strip, Strips
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import WHOLE, Picture
 
@@ -52,7 +52,9 @@ _SIMILAR = 0.15
 _JOIN = RATE // 2
 
 
-def search_image(catalog: Catalog, picture: Picture, top: int, search: ImageSearch = THOROUGH) -> list[SearchResult]:
+def search_image(
+    catalog: StoredCatalog, picture: Picture, top: int, search: ImageSearch = THOROUGH
+) -> list[SearchResult]:
     """One result a reference, best first, and so the verified before the similar."""
     clusters = catalog.clusters()
     words = replace(search.words, shortlist=max(search.words.shortlist, 4 * top))

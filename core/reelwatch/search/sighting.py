@@ -8,9 +8,9 @@ from typing import cast
 import cv2
 import numpy as np
 
-from reelwatch.match.align import align
-from reelwatch.match.strips import Strip
+from reelwatch.match.verify.align import align
 from reelwatch.search.agreement import Agreement, Mask, agreement
+from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import CORNERS, WHOLE, Floats, Gray, Picture, Warp, project
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
-from reelwatch.errors import ImageError
+from reelwatch.model.errors import ImageError
 from reelwatch.video.picture import Picture, shrink
 
 Region = tuple[int, int, int, int]

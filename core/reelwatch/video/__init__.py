@@ -1,1 +1,1 @@
-"""Sources become segments, and segments become frames."""
+"""Segments become pictures."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from reelwatch.model.segment import Segment
 from reelwatch.video.footage import Screening
-from reelwatch.video.segment import Segment
 
 _WRAP = (1 << 33) / 90_000
 """MPEG-TS timestamps start again after this many seconds."""

@@ -15,7 +15,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from reelwatch.errors import VideoError
+from reelwatch.model.errors import VideoError
 from reelwatch.video.packets import Group, VideoPacket, picture_track, timed_groups
 from reelwatch.video.picture import Picture, shrink
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise, takewhile
 from typing import Self
 
-from reelwatch.errors import VideoError
+from reelwatch.model.errors import VideoError
+from reelwatch.model.segment import MAX_SEGMENT_BYTES
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import FINE_STEPS, REACH, Picture
 
 LOOK_INTERVAL = 2.01
 """No longer stretch goes unseen. The hundredth lets 60 frames at 29.97 a second count as 2 s."""
-MAX_SEGMENT_BYTES = 64 << 20
 MAX_SEGMENT_SECONDS = 600.0
 HISTORY_SECONDS, HISTORY_BYTES = 20.0, 64 << 20
 

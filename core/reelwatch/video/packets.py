@@ -10,7 +10,7 @@ from av.format import Flags
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from reelwatch.errors import VideoError
+from reelwatch.model.errors import VideoError
 
 VideoPacket: TypeAlias = "av.Packet[VideoStream]"
 

@@ -7,12 +7,11 @@ from typing import Any
 
 import click
 
-from reelwatch.errors import ReelwatchError
-
-from ..kernels import cache_errors
-from ..memory import reuse_large_buffers
-from . import catalog, check, demo, report, schemas, search, streams, train
-from .logs import log_format, logging_json
+from reelwatch.model.errors import ReelwatchError
+from reelwatch_streams.cli import catalog, check, demo, report, schemas, search, streams, train
+from reelwatch_streams.cli.logs import log_format, logging_json
+from reelwatch_streams.support.kernels import cache_errors
+from reelwatch_streams.support.memory import reuse_large_buffers
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +21,8 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from ..text import printable
-        from .output import start_logging
+        from reelwatch_streams.cli.output import start_logging
+        from reelwatch_streams.support.text import printable
 
         # Work is spread over files and streams. A pool inside each small matrix product or picture only burns CPU.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -11,25 +11,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reelwatch.errors import CatalogError
-from reelwatch.policy import NO_POLICY
-from reelwatch.reference import Reference
-
-from ..manifests import ManifestError, Row, is_manifest, read_manifest
-from ..policies import PolicyChange
-from ..settings import KafkaSettings
-from ..text import clock, plural
-from . import options
-from .output import print_json, print_table, progress_bar, say
-from .policies import describe_policy, policy_fields, policy_options, warn_if_unmatchable
-from .train import read_codebooks
+from reelwatch.model.errors import CatalogError
+from reelwatch.model.policy import NO_POLICY
+from reelwatch.model.reference import Reference
+from reelwatch_streams.cli import options
+from reelwatch_streams.cli.output import print_json, print_table, progress_bar, say
+from reelwatch_streams.cli.policies import describe_policy, policy_fields, policy_options, warn_if_unmatchable
+from reelwatch_streams.cli.train import read_codebooks
+from reelwatch_streams.inputs.manifests import ManifestError, Row, is_manifest, read_manifest
+from reelwatch_streams.inputs.policies import PolicyChange
+from reelwatch_streams.settings import KafkaSettings
+from reelwatch_streams.support.text import clock, plural
 
 if TYPE_CHECKING:
     from reelwatch.index.codebook import Codebooks
-    from reelwatch.index.store import Store
-    from reelwatch.index.writer import Writer
-
-    from ..kafka.catalog_topic import TopicCatalog
+    from reelwatch.store.reader import Store
+    from reelwatch.store.writer import Writer
+    from reelwatch_streams.indexing.catalog_topic import TopicCatalog
 
 log = logging.getLogger(__name__)
 
@@ -173,7 +171,7 @@ def list_references(data: Path, as_json: bool, kafka: KafkaSettings | None) -> N
 
 def open_store(data: Path) -> "Store":
     """Raises if there is no catalog, where opening a Catalog would make an empty one."""
-    from reelwatch.index.store import Store
+    from reelwatch.store.reader import Store
 
     return Store(data)
 
@@ -209,7 +207,7 @@ def _where(data: Path, kafka: KafkaSettings | None) -> str:
 def _reading(data: Path, kafka: KafkaSettings | None) -> AbstractContextManager["Store | TopicCatalog"]:
     if not kafka:
         return open_store(data)
-    from ..kafka.catalog_topic import open_topic_catalog
+    from reelwatch_streams.indexing.catalog_topic import open_topic_catalog
 
     return open_topic_catalog(kafka, create=False)
 
@@ -219,7 +217,7 @@ def _writing(
     data: Path, kafka: KafkaSettings | None, *, create: bool, codebooks: "Codebooks | None" = None
 ) -> Iterator["Writer | TopicCatalog"]:
     if kafka:
-        from ..kafka.catalog_topic import open_topic_catalog
+        from reelwatch_streams.indexing.catalog_topic import open_topic_catalog
 
         with open_topic_catalog(kafka, create=create, codebooks=codebooks) as topic:
             yield topic

@@ -5,11 +5,11 @@ from dataclasses import asdict
 
 import click
 
-from ..settings import KafkaSettings
-from ..text import plural
-from . import options
-from .output import print_json, say
-from .streams import run_until_stopped
+from reelwatch_streams.cli import options
+from reelwatch_streams.cli.output import print_json, say
+from reelwatch_streams.cli.streams import run_until_stopped
+from reelwatch_streams.settings import KafkaSettings
+from reelwatch_streams.support.text import plural
 
 ROLES = "worker", "learn", "publish", "catalog", "search", "alerts"
 
@@ -27,8 +27,8 @@ ROLES = "worker", "learn", "publish", "catalog", "search", "alerts"
 @options.kafka(required=True)
 def check(roles: tuple[str, ...], as_json: bool, kafka: KafkaSettings) -> None:
     """Print the topics, settings and ACLs that are needed, and verify them."""
-    from ..kafka.check import Finding, check_cluster
-    from ..tasks import race
+    from reelwatch_streams.kafka.check import Finding, check_cluster
+    from reelwatch_streams.support.tasks import race
 
     findings: list[Finding] = []
 

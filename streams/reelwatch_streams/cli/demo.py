@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reelwatch.machine import usable_cores
-
-from ..events import Event
-from ..settings import MonitorSettings
-from ..text import describe_edits, plural, span
-from . import options
-from .output import print_event, print_json, print_table, progress_bar, say
-from .report import write_page
-from .streams import run_until_stopped
+from reelwatch.model.machine import usable_cores
+from reelwatch_streams.cli import options
+from reelwatch_streams.cli.output import print_event, print_json, print_table, progress_bar, say
+from reelwatch_streams.cli.report import write_page
+from reelwatch_streams.cli.streams import run_until_stopped
+from reelwatch_streams.settings import MonitorSettings
+from reelwatch_streams.support.text import describe_edits, plural, span
+from reelwatch_streams.wire.events import Event
 
 if TYPE_CHECKING:
     from reelwatch.synthetic import Airing
@@ -54,7 +53,7 @@ def demo(keep: Path | None, as_json: bool) -> None:
 
 
 def _report(events: list[Event], keep: Path | None) -> None:
-    from ..report.log import AiringLog
+    from reelwatch_streams.report.log import AiringLog
 
     airings = AiringLog()
     for event in events:
@@ -70,10 +69,9 @@ def _report(events: list[Event], keep: Path | None) -> None:
 def _run(folder: Path, as_json: bool) -> tuple[list["Airing"], list[Event]]:
     from reelwatch.catalog import Catalog
     from reelwatch.synthetic import write_demo
-
-    from .. import embedded
-    from ..feed import name_sources
-    from ..metrics import Metrics
+    from reelwatch_streams.app import embedded
+    from reelwatch_streams.ops.metrics import Metrics
+    from reelwatch_streams.publish.feed import name_sources
 
     log.info("Making adverts, and channels that air them")
     broadcast, settings = write_demo(folder), MonitorSettings(folder / "catalog", usable_cores())

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import click
 
-from .options import option
+from reelwatch_streams.cli.options import option
 
 
 class _JsonLines(logging.Handler):

@@ -8,12 +8,18 @@ from typing import Any
 
 import click
 
-from reelwatch.lesson import MAX_SECONDS
-from reelwatch.machine import usable_cores
-from reelwatch.video.locations import TIMEOUT_SECONDS
-
-from ..settings import SEGMENT_TIMEOUT, SESSION_TIMEOUT, SILENCE_TIMEOUT, STUCK_SECONDS, KafkaSettings, MonitorSettings
-from . import security
+from reelwatch.model.machine import usable_cores
+from reelwatch.model.reference import MAX_LEARNED_SECONDS
+from reelwatch.sources.locations import TIMEOUT_SECONDS
+from reelwatch_streams.cli import security
+from reelwatch_streams.settings import (
+    SEGMENT_TIMEOUT,
+    SESSION_TIMEOUT,
+    SILENCE_TIMEOUT,
+    STUCK_SECONDS,
+    KafkaSettings,
+    MonitorSettings,
+)
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -45,8 +51,13 @@ def _duration(_context: click.Context, _parameter: click.Parameter, text: str | 
     if text is None:
         return None
     found = re.fullmatch(r"(\d+(?:\.\d+)?)([smh])", text)
-    if not found or not 0 < (seconds := float(found[1]) * {"s": 1, "m": 60, "h": 3600}[found[2]]) <= MAX_SECONDS:
-        raise click.BadParameter(f"give a duration such as 90s, 10m or 2h, up to {MAX_SECONDS // 3600}h, not {text!r}")
+    if (
+        not found
+        or not 0 < (seconds := float(found[1]) * {"s": 1, "m": 60, "h": 3600}[found[2]]) <= MAX_LEARNED_SECONDS
+    ):
+        raise click.BadParameter(
+            f"give a duration such as 90s, 10m or 2h, up to {MAX_LEARNED_SECONDS // 3600}h, not {text!r}"
+        )
     return seconds
 
 

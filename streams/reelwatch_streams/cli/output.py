@@ -12,11 +12,10 @@ from typing import Any
 
 import click
 
-from reelwatch.errors import ReelwatchError
-
-from .. import unmatched
-from ..events import Event
-from ..text import clock, describe_edits, plural, printable, span
+from reelwatch.model.errors import ReelwatchError
+from reelwatch_streams.delivery import unmatched
+from reelwatch_streams.support.text import clock, describe_edits, plural, printable, span
+from reelwatch_streams.wire.events import Event
 
 _MAX_FITTED_ROWS = 200
 """Fitting a table to the terminal takes a fifth of a millisecond a row."""

@@ -8,13 +8,12 @@ from typing import Any
 
 import click
 
-from reelwatch.errors import ReelwatchError
-from reelwatch.policy import NO_POLICY, Policy
-from reelwatch.reference import Reference
-
-from ..policies import PolicyChange, read_field
-from ..text import clock, span
-from .options import Command, option
+from reelwatch.model.errors import ReelwatchError
+from reelwatch.model.policy import NO_POLICY, Policy
+from reelwatch.model.reference import Reference
+from reelwatch_streams.cli.options import Command, option
+from reelwatch_streams.inputs.policies import PolicyChange, read_field
+from reelwatch_streams.support.text import clock, span
 
 log = logging.getLogger(__name__)
 

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reelwatch.errors import ReelwatchError
-
-from ..settings import KafkaSettings
-from ..text import plural
-from . import options
-from .output import check_writable, writing
-from .streams import run_until_stopped
+from reelwatch.model.errors import ReelwatchError
+from reelwatch_streams.cli import options
+from reelwatch_streams.cli.output import check_writable, writing
+from reelwatch_streams.cli.streams import run_until_stopped
+from reelwatch_streams.settings import KafkaSettings
+from reelwatch_streams.support.text import plural
 
 if TYPE_CHECKING:
-    from ..report.log import AiringLog
+    from reelwatch_streams.report.log import AiringLog
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +63,7 @@ def report(
     Reads JSON Lines files, or else the alert topic with --broker, or else standard input. Prints CSV unless told
     what to write.
     """
-    from ..report.log import AiringLog
+    from reelwatch_streams.report.log import AiringLog
 
     if since and until and since >= until:
         raise click.UsageError("--since must be before --until")
@@ -102,8 +101,8 @@ class _Reader:
     def read_topic(self, kafka: KafkaSettings) -> None:
         import asyncio
 
-        from ..kafka.alerts import read_alerts
-        from ..tasks import race
+        from reelwatch_streams.kafka.alerts import read_alerts
+        from reelwatch_streams.support.tasks import race
 
         def on_event(event: dict[str, Any]) -> None:
             self._take(f"event {event.get('id')} of {kafka.alerts}", event)
@@ -128,7 +127,7 @@ class _Reader:
 
 
 def _write(airings: "AiringLog", html: Path | None, csv: Path | None, evidence: Path | None) -> None:
-    from ..report.table import to_csv
+    from reelwatch_streams.report.table import to_csv
 
     timelines = airings.timelines()
     if html:
@@ -147,7 +146,7 @@ def _write(airings: "AiringLog", html: Path | None, csv: Path | None, evidence: 
 
 
 def write_page(airings: "AiringLog", out: Path) -> None:
-    from ..report.page import to_html
+    from reelwatch_streams.report.page import to_html
 
     with writing(out):
         out.write_bytes(to_html(airings))

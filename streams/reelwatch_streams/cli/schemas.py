@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from .output import print_json, writing
+from reelwatch_streams.cli.output import print_json, writing
 
 
 @click.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 def schemas(folder: Path | None) -> None:
     """Print the JSON Schema of each type of event, one a line, or write each to FOLDER/TYPE.json."""
-    from ..schemas import schemas
+    from reelwatch_streams.wire.schemas import schemas
 
     if folder is None:
         print_json(*schemas().values())

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from reelwatch.errors import ImageError
+from reelwatch.model.errors import ImageError
 from reelwatch.search.results import SearchResult
-
-from ..settings import KafkaSettings
-from ..text import clock, span
-from . import options
-from .catalog import open_store
-from .output import check_writable, print_json, print_table, say, writing
+from reelwatch_streams.cli import options
+from reelwatch_streams.cli.catalog import open_store
+from reelwatch_streams.cli.output import check_writable, print_json, print_table, say, writing
+from reelwatch_streams.settings import KafkaSettings
+from reelwatch_streams.support.text import clock, span
 
 if TYPE_CHECKING:
     from reelwatch.search.still import Region
@@ -72,8 +71,8 @@ def search(
 def _update_copy(kafka: KafkaSettings, data: Path) -> None:
     import asyncio
 
-    from ..kafka.clients import plain_errors
-    from ..kafka.follower import update_copy
+    from reelwatch_streams.indexing.follower import update_copy
+    from reelwatch_streams.kafka.clients import plain_errors
 
     with plain_errors(kafka):
         asyncio.run(update_copy(kafka, data))

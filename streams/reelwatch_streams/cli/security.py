@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..settings import Sasl, Tls
+from reelwatch_streams.settings import Sasl, Tls
 
 _FILE = {"type": click.Path(exists=True, dir_okay=False, path_type=Path), "metavar": "FILE"}
 _MECHANISMS = click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], case_sensitive=False)

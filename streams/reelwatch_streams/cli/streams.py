@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from ..settings import SESSION_TIMEOUT, KafkaSettings, MonitorSettings
-from ..text import plural
-from . import options
-from .catalog import open_store
-from .output import print_event, print_json, report_client_errors, say
+from reelwatch_streams.cli import options
+from reelwatch_streams.cli.catalog import open_store
+from reelwatch_streams.cli.output import print_event, print_json, report_client_errors, say
+from reelwatch_streams.settings import SESSION_TIMEOUT, KafkaSettings, MonitorSettings
+from reelwatch_streams.support.text import plural
 
 if TYPE_CHECKING:
     import asyncio
 
-    from ..metrics import Metrics
+    from reelwatch_streams.ops.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +53,9 @@ def watch(
 
     Each source is a stream, named after the source's stem unless NAME= says otherwise.
     """
-    from .. import embedded
-    from ..feed import name_sources
-    from ..scratch import clear_learned, learning_for_a_run
+    from reelwatch_streams.app import embedded
+    from reelwatch_streams.indexing.scratch import clear_learned, learning_for_a_run
+    from reelwatch_streams.publish.feed import name_sources
 
     named, settings = name_sources(sources), replace(settings, explain=explain)
     if not learn:
@@ -91,8 +91,8 @@ def publish(
     kafka: KafkaSettings,
 ) -> None:
     """Send files and live streams to Kafka, as segments for workers."""
-    from ..feed import name_sources
-    from ..kafka import publisher
+    from reelwatch_streams.publish import publisher
+    from reelwatch_streams.publish.feed import name_sources
 
     named = name_sources(sources)
     counts, whole = run_until_stopped(
@@ -124,7 +124,7 @@ def worker(
     settings: MonitorSettings, serve_metrics: bool, metrics_host: str, metrics_port: int | None, kafka: KafkaSettings
 ) -> None:
     """Monitor segments from Kafka, sharing the streams with other workers."""
-    from ..kafka.worker import work
+    from reelwatch_streams.app.worker import work
 
     report_client_errors()
     metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)
@@ -138,8 +138,8 @@ def worker(
 @options.kafka(required=True)
 def alerts(from_start: bool, follow: bool, as_json: bool, kafka: KafkaSettings) -> None:
     """Print the alerts that workers raise."""
-    from ..kafka.alerts import read_alerts
-    from ..tasks import race
+    from reelwatch_streams.kafka.alerts import read_alerts
+    from reelwatch_streams.support.tasks import race
 
     on_event = print_json if as_json else print_event
     run_until_stopped(
@@ -151,8 +151,8 @@ def run_until_stopped(job: Callable[["asyncio.Event"], Awaitable[T]], kafka: Kaf
     """Run a job, giving it the event that SIGINT and SIGTERM set."""
     import asyncio
 
-    from ..kafka.clients import plain_errors
-    from ..tasks import stop_on_signal
+    from reelwatch_streams.kafka.clients import plain_errors
+    from reelwatch_streams.support.tasks import stop_on_signal
 
     async def run() -> T:
         return await job(stop_on_signal())
@@ -162,8 +162,8 @@ def run_until_stopped(job: Callable[["asyncio.Event"], Awaitable[T]], kafka: Kaf
 
 
 def _metrics(settings: MonitorSettings, serve: bool, host: str, port: int | None) -> "Metrics":
-    from .. import endpoints
-    from ..metrics import Metrics
+    from reelwatch_streams.ops import endpoints
+    from reelwatch_streams.ops.metrics import Metrics
 
     metrics = Metrics(settings.data, settings.stuck_after)
     if serve:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from reelwatch.errors import CatalogError, VideoError
-
-from ..text import plural
-from . import options
-from .output import check_writable, print_json, progress_bar, say, writing
+from reelwatch.model.errors import CatalogError, VideoError
+from reelwatch_streams.cli import options
+from reelwatch_streams.cli.output import check_writable, print_json, progress_bar, say, writing
+from reelwatch_streams.support.text import plural
 
 if TYPE_CHECKING:
     from reelwatch.index.codebook import Codebooks
@@ -35,7 +34,7 @@ def train(paths: tuple[Path, ...], out: Path, crops: int, as_json: bool) -> None
     """Learn a codebook from videos, or folders of them. `add --codebook` starts a new catalog with it."""
     from reelwatch.index.training import train_codebooks
     from reelwatch.ingest import find_videos
-    from reelwatch.sampling import sample_pictures
+    from reelwatch.video.sampling import sample_pictures
 
     files, errors = find_videos(paths), []
     check_writable(out, files)

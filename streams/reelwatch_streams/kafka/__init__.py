@@ -1,1 +1,1 @@
-"""Everything that talks to a broker."""
+"""Clients, topics, security and rights."""

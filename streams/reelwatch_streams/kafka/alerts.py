@@ -7,10 +7,10 @@ from typing import Any
 
 from aiokafka import TopicPartition
 
-from ..events import Event
-from ..settings import KafkaSettings
-from .clients import consuming
-from .topics import prepare_topics
+from reelwatch_streams.kafka.clients import consuming
+from reelwatch_streams.kafka.topics import prepare_topics
+from reelwatch_streams.settings import KafkaSettings
+from reelwatch_streams.wire.events import Event
 
 log = logging.getLogger(__name__)
 

@@ -3,12 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from reelwatch.errors import ReelwatchError
-
-from ..settings import KafkaSettings
-from .clients import SEE_CHECK, administering
-from .rights import group_access, needed, topic_access
-from .topics import configurations, dangers, wanted
+from reelwatch.model.errors import ReelwatchError
+from reelwatch_streams.kafka.clients import SEE_CHECK, administering
+from reelwatch_streams.kafka.rights import group_access, needed, topic_access
+from reelwatch_streams.kafka.topics import configurations, dangers, wanted
+from reelwatch_streams.settings import KafkaSettings
 
 
 @dataclass(slots=True)

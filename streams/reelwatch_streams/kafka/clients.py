@@ -17,11 +17,10 @@ from aiokafka.errors import (
     TopicAuthorizationFailedError,
 )
 
-from reelwatch.errors import ReelwatchError
-
-from ..records import MAX_SEGMENT_BYTES
-from ..settings import KafkaSettings
-from .security import connection_options, faust_credentials, why_unreachable
+from reelwatch.model.errors import ReelwatchError
+from reelwatch.model.segment import MAX_SEGMENT_BYTES
+from reelwatch_streams.kafka.security import connection_options, faust_credentials, why_unreachable
+from reelwatch_streams.settings import KafkaSettings
 
 MAX_RECORD_BYTES = MAX_SEGMENT_BYTES + 2**16
 """A segment with its key and headers."""

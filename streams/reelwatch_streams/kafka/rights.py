@@ -18,8 +18,8 @@ from aiokafka.protocol.admin import DescribeGroupsRequest_v3, DescribeGroupsResp
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
 
-from ..settings import KafkaSettings
-from .clients import REQUEST_SECONDS
+from reelwatch_streams.kafka.clients import REQUEST_SECONDS
+from reelwatch_streams.settings import KafkaSettings
 
 _BITS = {"Read": 3, "Write": 4, "Describe": 8, "DescribeConfigs": 10}
 """Each operation's code in Kafka's protocol, which is also its bit in a set of authorized operations."""

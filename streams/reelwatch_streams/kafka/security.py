@@ -8,9 +8,8 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 from aiokafka.protocol.metadata import MetadataRequest
 
-from reelwatch.errors import ReelwatchError
-
-from ..settings import KafkaSettings, Tls
+from reelwatch.model.errors import ReelwatchError
+from reelwatch_streams.settings import KafkaSettings, Tls
 
 PROBE_SECONDS = 10
 

@@ -8,10 +8,9 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
-from reelwatch.errors import ReelwatchError
-
-from ..settings import KafkaSettings
-from .clients import MAX_RECORD_BYTES, REQUEST_SECONDS, SEE_CHECK, administering
+from reelwatch.model.errors import ReelwatchError
+from reelwatch_streams.kafka.clients import MAX_RECORD_BYTES, REQUEST_SECONDS, SEE_CHECK, administering
+from reelwatch_streams.settings import KafkaSettings
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 MIB, GIB = 2**20, 2**30

@@ -7,8 +7,8 @@ from datetime import datetime
 
 import msgspec
 
-from ..events import Event
-from .rows import Airing, Change, Moment, Status, Unseen
+from reelwatch_streams.report.rows import Airing, Moment, Status, StreamEvent, Unseen
+from reelwatch_streams.wire.events import Event
 
 
 class _Envelope(msgspec.Struct):
@@ -70,7 +70,7 @@ class AiringLog:
         self.since = since.timestamp() if since else -math.inf
         self.until = until.timestamp() if until else math.inf
         self._airings: dict[tuple[str, str], tuple[Airing, _Run]] = {}
-        self._changes: dict[tuple[str, str], tuple[str, Change, _Run, float]] = {}
+        self._stream_events: dict[tuple[str, str], tuple[str, StreamEvent, _Run, float]] = {}
         self._runs: dict[tuple[str, str | None], _Run] = {}
         self._latest: dict[str, _Run] = {}
 
@@ -81,11 +81,11 @@ class AiringLog:
             case ["reelwatch", "match" | "repeat" as family, _]:
                 self._add_airing(msgspec.convert(envelope.data | {"repeat": family == "repeat"}, Airing))
             case ["reelwatch", "stream", "up" | "down" | "gap" as kind]:
-                change = msgspec.convert(envelope.data, Change)
+                told = msgspec.convert(envelope.data, StreamEvent)
                 time = envelope.time.timestamp() if envelope.time else None
-                run = self._runs.setdefault((change.stream, change.epoch), _Run(change.epoch, time))
-                self._latest[change.stream] = run
-                self._changes.setdefault((change.stream, envelope.id), (kind, change, run, time or 0.0))
+                run = self._runs.setdefault((told.stream, told.epoch), _Run(told.epoch, time))
+                self._latest[told.stream] = run
+                self._stream_events.setdefault((told.stream, envelope.id), (kind, told, run, time or 0.0))
 
     def _add_airing(self, airing: Airing) -> None:
         key = airing.stream, airing.match_id
@@ -108,11 +108,11 @@ class AiringLog:
         def line_of(stream: str, run: _Run | None) -> Timeline:
             return lines.setdefault((stream, run), Timeline(stream, run))
 
-        for kind, change, run, time in self._changes.values():
-            wall = change.wall_start or change.wall_end
-            walls = [moment.timestamp() for moment in (change.wall_start, change.wall_end) if moment]
-            times = walls or [at for at in (change.stream_start, change.stream_end) if at is not None]
-            _mark(line_of(change.stream, run if times and not wall else None), kind, change, times or [time])
+        for kind, event, run, time in self._stream_events.values():
+            wall = event.wall_start or event.wall_end
+            walls = [moment.timestamp() for moment in (event.wall_start, event.wall_end) if moment]
+            times = walls or [at for at in (event.stream_start, event.stream_end) if at is not None]
+            _mark(line_of(event.stream, run if times and not wall else None), kind, event, times or [time])
         for airing, run in self._airings.values():
             line = line_of(airing.stream, None if airing.wall_start else run)
             line.reach(*line.span(airing))
@@ -135,7 +135,7 @@ class AiringLog:
         return shown
 
 
-def _mark(line: Timeline, kind: str, change: Change, times: list[float]) -> None:
+def _mark(line: Timeline, kind: str, event: StreamEvent, times: list[float]) -> None:
     line.reach(*times)
     if kind == "up":
         line.watching = True
@@ -144,9 +144,9 @@ def _mark(line: Timeline, kind: str, change: Change, times: list[float]) -> None
                 part.end = max(times[0], part.start)
     elif kind == "down":
         line.watching = False
-        line.unseen.append(Unseen("down", times[0], None, change.reason, change.cause))
-    elif change.reason != "down" or not line.unseen or line.unseen[-1].end is not None:  # else the down tells of it
-        line.unseen.append(Unseen("gap", times[0], times[-1], change.reason, change.cause))
+        line.unseen.append(Unseen("down", times[0], None, event.reason, event.cause))
+    elif event.reason != "down" or not line.unseen or line.unseen[-1].end is not None:  # else the down tells of it
+        line.unseen.append(Unseen("gap", times[0], times[-1], event.reason, event.cause))
 
 
 def totals(timelines: list[Timeline], *, repeats: bool) -> list[Total]:

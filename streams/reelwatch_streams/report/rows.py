@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from reelwatch.alert import JPEG_URI, Edits
+from reelwatch.model.alert import JPEG_URI, Edits
 
 Seconds = Annotated[float, Meta(ge=-1e11, le=1e11)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -65,7 +65,7 @@ class Airing(Struct):
         return "full" if self.coverage >= _FULL_COVERAGE or 0 < missed <= _SLACK_SECONDS else "cut short"
 
 
-class Change(Struct):
+class StreamEvent(Struct):
     """The `data` of an up, a down or a gap."""
 
     stream: str

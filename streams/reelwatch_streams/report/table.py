@@ -6,8 +6,8 @@ import re
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from ..text import describe_edits, printable
-from .log import Timeline
+from reelwatch_streams.report.log import Timeline
+from reelwatch_streams.support.text import describe_edits, printable
 
 _COLUMNS = (
     *("stream", "reference", "status", "wall_start", "wall_end", "stream_start", "stream_end", "seconds"),

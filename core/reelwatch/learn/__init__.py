@@ -1,0 +1,1 @@
+"""A stream becomes a reference as it arrives."""

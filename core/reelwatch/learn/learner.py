@@ -1,0 +1,66 @@
+"""Learning: a stream becomes a reference as it arrives, growing at one end and forgetting at the other."""
+
+import hashlib
+import json
+import time
+from collections import deque
+from collections.abc import Iterator
+
+from reelwatch.fingerprint.strip import CHUNK
+from reelwatch.index.clusters import Clusters
+from reelwatch.index.encoder import BlockEncoder
+from reelwatch.index.neighbours import TIME_BITS
+from reelwatch.model.policy import Policy
+from reelwatch.model.reference import LEARNED_PREFIX, MAX_LEARNED_SECONDS, Learned, Reference
+from reelwatch.model.updates import BlockUpdate, ReferenceUpdate, Update
+from reelwatch.video.decode import RATE
+from reelwatch.video.footage import Footage
+
+_LIFETIME = (1 << TIME_BITS - 1) / RATE
+"""Strip frames are numbered in so many bits, so after 77 days of a stream a new reference takes over."""
+
+
+class Learner:
+    """Learns one run of one stream. Where the catalog holds some of it already, it goes on from there."""
+
+    def __init__(self, clusters: Clusters, stream: str, epoch: str, footage: Footage) -> None:
+        self.learned = Learned(stream, epoch, footage.start // _LIFETIME * _LIFETIME)
+        self._version = hashlib.sha256(json.dumps(self.learned).encode()).hexdigest()[:16]
+        self._id = LEARNED_PREFIX + self._version
+        known = clusters.entries.get(self._id)
+        self._aspect = known.reference.aspect if known else round(footage.looks[0].aspect, 4)
+        self._first = known.reference.first_block if known else 0
+        self._ends = deque(placed.first + placed.frames for placed in known.blocks) if known else deque[int]()
+        self._encoder = BlockEncoder(clusters.codebooks, self._aspect, live=True)
+        self._encoder.skip_to(self._ends[-1] if self._ends else 0)
+
+    def outlived(self, footage: Footage) -> bool:
+        return footage.start >= self.learned.origin + _LIFETIME
+
+    def learn(self, footage: Footage, seconds: float) -> Iterator[Update]:
+        """A block for about every 4 s of the stream, which is remembered for `seconds`."""
+        for picture in footage.pictures(exact=False):
+            frame = round((picture.time - self.learned.origin) * RATE)
+            if frame > self._encoder.count + RATE:
+                yield from self.flush(seconds)
+                self._encoder.skip_to(frame)
+            while self._encoder.count <= frame:  # twice or never where a segment is not a whole number of frames
+                self._encoder.push(picture)
+                if self._encoder.pending == CHUNK:
+                    yield from self.flush(seconds)
+
+    def flush(self, seconds: float) -> Iterator[Update]:
+        if not (block := self._encoder.flush()):
+            return
+        seconds, first, end = min(seconds, MAX_LEARNED_SECONDS), self._first, self._encoder.count
+        self._ends.append(end)
+        while end - self._ends[0] > seconds * RATE:
+            self._ends.popleft()
+            self._first += 1
+        # While the stream lasts it forgets by its own time. The expiry is for what is left when it stops.
+        policy = Policy(expires=round(time.time() + seconds + 2 * CHUNK / RATE))
+        size = end / RATE, self._aspect, len(self._ends)
+        reference = Reference(self._id, self._version, *size, policy, self._first, self.learned)
+        yield BlockUpdate(self._id, self._version, reference.numbers[-1], block.to_bytes())
+        yield ReferenceUpdate(self._id, reference)
+        yield from (BlockUpdate(self._id, self._version, number) for number in range(first, self._first))

@@ -1,0 +1,1 @@
+"""Stretches become one match for each airing, and matches become alerts."""

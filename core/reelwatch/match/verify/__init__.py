@@ -1,0 +1,1 @@
+"""A candidate becomes a stretch that is a copy, or is refused with a reason."""

@@ -1,0 +1,78 @@
+"""Carrying a verified stretch forward or back, picture by picture, to where the copy ends or began."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, takewhile
+
+from reelwatch.match.verify.fit import along, lines_for, within
+from reelwatch.match.verify.line import Line
+from reelwatch.match.verify.stretch import Pair, Stretch, agreeing, changes_of, pair_up, spanning
+from reelwatch.store.strips import Strip
+from reelwatch.video.decode import RATE
+from reelwatch.video.footage import History
+from reelwatch.video.picture import Picture
+
+_GLIMPSE = 8
+"""Pictures beyond a break that are tried on another line."""
+_SLIP = 2 * RATE
+"""Strip frames by which that line may lie off the old one."""
+
+
+def extend(strip: Strip, history: History, stretch: Stretch, step: int, limit: float) -> Stretch:
+    """Go forward (step 1) or back (step -1) for as long as the copy holds, up to the stream time `limit`."""
+
+    def beyond(stretch: Stretch) -> Iterator[Picture]:
+        pictures = history.walk(_edge(stretch, step), step, stretch.exact)
+        return takewhile(lambda picture: (limit - picture.time) * step >= 0, pictures)
+
+    stretch = _walk(strip, stretch, beyond(stretch), step)
+    while resumed := _resume(strip, stretch, beyond(stretch), step):
+        stretch = _walk(strip, resumed, beyond(resumed), step)
+    position = stretch.line.at(_edge(stretch, step))
+    if (
+        not stretch.exact
+        and strip.moves_fast(position, position + step * RATE)
+        and _lingers(strip, stretch, beyond(stretch))
+    ):
+        return extend(strip, history, replace(stretch, exact=True), step, limit)
+    return stretch
+
+
+def _lingers(strip: Strip, stretch: Stretch, beyond: Iterator[Picture]) -> bool:
+    """Whether the pictures past a break are still somewhat like the reference's, as they are in fast motion."""
+    pairs = pair_up(strip, stretch, islice(beyond, _GLIMPSE), rescue=False)
+    return sum(pair.likeness.outline > 0.6 or pair.likeness.score > 0.25 for pair in pairs) >= 3
+
+
+def _edge(stretch: Stretch, step: int) -> float:
+    return stretch.end if step > 0 else stretch.start
+
+
+def _walk(strip: Strip, stretch: Stretch, pictures: Iterator[Picture], step: int) -> Stretch:
+    pairs = agreeing(pair_up(strip, stretch, pictures), stretch, _edge(stretch, step))
+    recent: list[Pair] = []
+    while batch := list(islice(pairs, RATE)):
+        recent = [*recent[-RATE:], *(pair for pair in batch if not pair.blank)]
+        if len(recent) >= RATE // 2 and changes_of(strip, stretch, recent).contradictory:
+            break
+        stretch = spanning(stretch, batch, step)
+    return stretch
+
+
+def _resume(strip: Strip, stretch: Stretch, beyond: Iterator[Picture], step: int) -> Stretch | None:
+    """The stretch on a nearby line, if the copy goes on there: the speed was a little off, or a moment was cut."""
+    edge = _edge(stretch, step)
+    if not RATE / 2 < stretch.line.at(edge) < strip.length - RATE / 2:
+        return None
+    pictures = list(islice(beyond, _GLIMPSE))[::step]
+    if len(pictures) < _GLIMPSE - 3:
+        return None
+    middle = pictures[len(pictures) // 2].time
+    expected = stretch.line.at(middle)
+    trial = replace(stretch, line=Line(middle, expected, stretch.line.speed))
+    for line in lines_for(strip, trial, pictures, [within(strip, expected - _SLIP, expected + _SLIP)])[:1]:
+        fit = along(strip, replace(trial, line=replace(line, speed=stretch.line.speed)), pictures)
+        alike = len(fit.pairs) >= _GLIMPSE - 3 and fit.stretch.usual >= max(0.75 * stretch.usual, 0.5)
+        if alike and (fit.changes.agreement >= 0.7 or not fit.changes.decisive):
+            return spanning(replace(stretch, line=fit.stretch.line), fit.pairs, step)
+    return None

@@ -1,0 +1,148 @@
+"""A stretch: a run of a stream that shows a run of a reference at one speed and in one place."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from reelwatch.match.verify.align import align
+from reelwatch.match.verify.changes import NO_CHANGES, Changes, compare_changes
+from reelwatch.match.verify.line import Line
+from reelwatch.match.verify.tiles import Likeness, difference, likeness, visible_tiles
+from reelwatch.store.strips import Strip
+from reelwatch.video.borders import is_blank
+from reelwatch.video.picture import FINE_STEPS, REACH, WHOLE, Box, Floats, Gray, Picture, Warp
+
+MIN_LIKENESS = 0.3
+_SHARE_OF_USUAL = 0.55
+_MIN_OUTLINE, _WORTH_RESCUE = 0.85, 0.4
+_MAX_LAPSE = 0.65
+"""Seconds for which the pictures may disagree, as in a flash or a whip pan, without ending a stretch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    transform: Floats
+    box: Box
+    line: Line
+    start: float
+    end: float
+    """The stream times of the first and the last picture that agree."""
+    usual: float
+    """The likeness of a typical picture."""
+    shaky: bool = False
+    """The transform wanders, as when a screen is filmed by hand."""
+    score: float = 0.0
+    placed: bool = False
+    """Something moved, so the line is known. A still picture could be any moment of the reference that shows it."""
+    bars: Box = WHOLE
+    """The reference's own picture inside its bars, if it has any."""
+    exact: bool = False
+    """It moves so fast that every frame of the stream must be decoded to judge it."""
+    slip: float = 0.0
+    """Strip frames by which the stretch began off its line, where it was traced back across a small cut."""
+
+    @property
+    def least_likeness(self) -> float:
+        """The likeness that a picture needs in order to belong."""
+        return max(MIN_LIKENESS, _SHARE_OF_USUAL * self.usual)
+
+    def admits(self, likeness: Likeness) -> bool:
+        return (likeness.score >= self.least_likeness and likeness.central >= 1) or likeness.outline >= _MIN_OUTLINE
+
+
+class Pair(NamedTuple):
+    """A stream picture laid on the strip frame that the line gives it."""
+
+    time: float
+    seen: Gray
+    known: Gray
+    likeness: Likeness
+    transform: Floats
+    luma: Gray
+    blank: bool = False
+    """Neither side shows anything, which fits but proves nothing."""
+
+
+def pair_up(strip: Strip, stretch: Stretch, pictures: Iterable[Picture], *, rescue: bool = True) -> Iterator[Pair]:
+    """Pair pictures with the strip, in the order given, until the line leaves the reference.
+
+    With `rescue`, a picture that does not fit is aligned on its own: fast motion outruns the strip's frame rate.
+    """
+    transform = stretch.transform
+    warp, visible = Warp(transform, strip.size), visible_tiles(transform, strip.size, stretch.box)
+    for picture in pictures:
+        position = stretch.line.at(picture.time)
+        if not -1 <= position <= strip.length:
+            return
+        known, lumas = _partners(strip, picture, position, stretch.line.speed)
+        laid = [warp(luma) for luma in lumas]
+        closest = int(np.argmin([difference(seen, known, visible) for seen in laid])) if len(laid) > 1 else 0
+        seen, luma = laid[closest], lumas[closest]
+        pair = Pair(picture.time, seen, known, likeness(seen, known, visible), transform, luma)
+        if is_blank(known):
+            yield pair._replace(blank=_as_blank(seen, known))
+            continue
+        fits = pair.likeness.score >= stretch.least_likeness
+        if stretch.shaky or (rescue and not fits and pair.likeness.outline > _WORTH_RESCUE):
+            moved = align([(luma, known)], transform, stretch.box, coarse=0 if fits else 2, fine=2)
+            moved_warp = Warp(moved, strip.size)
+            seen = moved_warp(luma)
+            rescued = Pair(picture.time, seen, known, likeness(seen, known, visible), moved, luma)
+            if rescued.likeness.score >= max(stretch.least_likeness, pair.likeness.score - 0.05):
+                pair = rescued
+                if stretch.shaky:
+                    transform, warp, visible = moved, moved_warp, visible_tiles(moved, strip.size, stretch.box)
+        yield pair
+
+
+def _partners(strip: Strip, picture: Picture, position: float, speed: float) -> tuple[Gray, list[Gray]]:
+    """A strip frame, and the stream's frames of which one shows the very same instant, as fast motion needs."""
+    if not picture.around:
+        return strip.at(position), [picture.luma]
+    frame = round(position)
+    step = REACH + round((frame - position) / speed * FINE_STEPS)
+    lumas = picture.around[max(step - 1, 0) : step + 2]
+    return strip.at(frame), list({id(luma): luma for luma in lumas}.values())
+
+
+def _as_blank(seen: Gray, known: Gray) -> bool:
+    """Whether the stream shows the reference's blank picture, but for any graphics."""
+    close = np.abs(seen.astype(np.int16) - known - np.median(seen) + np.median(known)) < 8
+    return bool(close.mean() > 0.7 and abs(np.median(seen) - np.median(known)) < 64)
+
+
+def agreeing(pairs: Iterable[Pair], stretch: Stretch, since: float) -> Iterator[Pair]:
+    """The pairs that belong to the stretch, walking away from the time `since` until they have stopped belonging."""
+    waiting: list[Pair] = []
+    for pair in pairs:
+        if abs(pair.time - since) > _MAX_LAPSE:
+            return
+        if not (pair.blank or stretch.admits(pair.likeness)):
+            waiting = [pair._replace(blank=True)]
+            continue
+        if len(waiting) == 1:  # after a lapse, one picture alone may fit by chance
+            waiting.append(pair)
+            since += 0.1 * np.sign(pair.time - since)
+            continue
+        yield from waiting[1:]
+        yield pair
+        waiting, since = [], pair.time
+
+
+def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair]) -> Changes:
+    """How alike the changes over these pairs are."""
+    if len(pairs) < 2:
+        return NO_CHANGES
+    visible = visible_tiles(pairs[len(pairs) // 2].transform, strip.size, stretch.box)
+    seen, known = np.stack([pair.seen for pair in pairs]), np.stack([pair.known for pair in pairs])
+    return compare_changes(seen, known, visible, steadied=stretch.shaky)
+
+
+def spanning(stretch: Stretch, pairs: list[Pair], step: int) -> Stretch:
+    """The stretch made to reach over these pairs too, which lie after it (step 1) or before it (step -1)."""
+    furthest = max(pairs, key=lambda pair: pair.time * step)
+    transform = furthest.transform if stretch.shaky else stretch.transform
+    start, end = min(stretch.start, furthest.time), max(stretch.end, furthest.time)
+    return replace(stretch, start=start, end=end, transform=transform)

@@ -1,0 +1,1 @@
+"""Plain data, and the errors that bad input causes."""

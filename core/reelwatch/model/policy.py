@@ -1,0 +1,63 @@
+"""What a reference's owner wants done about its airings."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from reelwatch.model.errors import CatalogError
+
+MAX_POLICY_BYTES = 16_384
+_MIN_OUTSIDE = 1.0
+"""Seconds of a match that must lie outside the excluded ranges, since a match's ends are known only roughly."""
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Free text, such as a title or an owner, that the reference's alerts carry."""
+    min_seconds: float = 0.0
+    """A shorter match is not reported."""
+    authorized: tuple[str, ...] = ()
+    """Streams that may air the reference. Their matches are reported, and marked."""
+    excluded: tuple[tuple[float, float], ...] = ()
+    """Ranges of the reference, in seconds, that do not count towards a match, such as a shared intro."""
+    expires: float | None = None
+    """From this moment on, in seconds since 1970, the reference is not looked for."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_seconds < math.inf:
+            raise CatalogError(f"a minimum length must be 0 seconds or more, not {self.min_seconds}")
+        for start, end in self.excluded:
+            if not 0 <= start < end < math.inf:
+                raise CatalogError(f"an excluded range must end after it starts, unlike {start:g}-{end:g}")
+        if self.expires is not None and not math.isfinite(self.expires):
+            raise CatalogError("an expiry must be a moment in time")
+        if len(json.dumps(self.to_json(), ensure_ascii=False).encode(errors="replace")) > MAX_POLICY_BYTES:
+            raise CatalogError(f"a reference's policy and metadata may take {MAX_POLICY_BYTES:,} bytes")
+
+    def expired(self, now: float) -> bool:
+        return self.expires is not None and now >= self.expires
+
+    def reportable(self, start: float, end: float, seen: float) -> bool:
+        """Whether a match that saw `seen` seconds of the reference, between `start` and `end`, is long enough."""
+        reached = start
+        for first, last in sorted(self.excluded):
+            first, last = max(first, reached), min(last, end)
+            if last > first:
+                seen, reached = seen - (last - first), last
+        return seen >= max(self.min_seconds, _MIN_OUTSIDE if reached > start else 0.0)
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields that are set."""
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        return {name: value for name, value in fields.items() if value or (name == "expires" and value is not None)}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        ranges = tuple((start, end) for start, end in fields.get("excluded", ()))
+        return cls(**{**fields, "authorized": tuple(fields.get("authorized", ())), "excluded": ranges})
+
+
+NO_POLICY = Policy()

@@ -1,0 +1,1 @@
+"""Addresses become segments: files, playlists and pushed video, through their outages."""

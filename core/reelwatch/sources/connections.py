@@ -1,0 +1,110 @@
+"""Opens the sources that push their video: RTSP, RTMP, SRT, UDP and standard input."""
+
+import os
+import select
+import shutil
+import subprocess
+import weakref
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+
+import av
+from av.container import InputContainer
+
+from reelwatch.model.errors import VideoError
+from reelwatch.sources.locations import STDIN, scheme, tls_options
+from reelwatch.sources.mpegts import Flow
+
+SCHEMES = "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp"
+
+_STDIN_FORMATS = "mpegts,mpeg,flv,mov,mp4,matroska,webm,nut,h264,hevc"
+"""None of these can name another file or address."""
+_PROBE = {"analyzeduration": "1000000", "fpsprobesize": "0"}
+_CHUNK_BYTES = 1 << 16
+
+
+def check_usable(source: str) -> None:
+    """Refuse at once what no retry would put right."""
+    if scheme(source) == "srt" and "srt" not in _ffmpeg_protocols():
+        raise VideoError("SRT sources need the ffmpeg program on PATH, built with libsrt")
+    if source == STDIN and os.isatty(0):
+        raise VideoError("standard input is a terminal; pipe video into it")
+
+
+def connect(source: str, timeout: float, check: Callable[[], None]) -> Generator[InputContainer, None, None]:
+    """One connection, as a container for each stretch of one codec. `check` is called as bytes come, and may raise."""
+    if scheme(source).startswith(("rtsp", "rtmp")):
+        options = {"protocol_whitelist": "rtmp,rtmps,rtp,udp,tcp,tls", "rtmp_enhanced_codecs": "hvc1,av01,vp09"}
+        options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"} | tls_options()
+        url = _url(source)
+        with av.open(url, container_options=options | _PROBE, timeout=timeout, metadata_errors="replace") as container:
+            yield container
+        return
+    chunks = (
+        _stdin() if source == STDIN else _srt(source, timeout) if scheme(source) == "srt" else _udp(source, timeout)
+    )
+    with closing(chunks):
+        yield from _parts(Flow(chunks, check), None if source == STDIN else "mpegts")
+
+
+def _parts(flow: Flow, kind: str | None) -> Iterator[InputContainer]:
+    options = {"format_whitelist": _STDIN_FORMATS, "protocol_whitelist": "none"} | _PROBE
+    while True:
+        try:
+            container = av.open(flow, "r", kind, container_options=options, metadata_errors="replace")
+        except (av.FFmpegError, EOFError) as error:
+            raise flow.error or error from None
+        with container:
+            yield container
+        if flow.error:
+            raise flow.error
+        if not flow.resume():
+            return
+        kind = "mpegts"
+
+
+def _url(source: str) -> str:
+    """FFmpeg knows schemes in lower case only."""
+    return scheme(source) + source[source.index("://") :]
+
+
+def _stdin() -> Generator[bytes, None, None]:
+    while select.select([0], [], []) and (chunk := os.read(0, _CHUNK_BYTES)):
+        yield chunk
+
+
+def _udp(source: str, timeout: float) -> Generator[bytes, None, None]:
+    options = {"protocol_whitelist": "udp", "raw_packet_size": str(_CHUNK_BYTES), "probesize": "32"}
+    options |= {"buffer_size": str(8 << 20), "fifo_size": str((32 << 20) // 188), "overrun_nonfatal": "1"}
+    with av.open(_url(source), "r", "data", container_options=options, timeout=timeout) as datagrams:
+        yield from map(bytes, datagrams.demux())
+
+
+def _srt(source: str, timeout: float) -> Generator[bytes, None, None]:
+    """PyAV is built without SRT, so the ffmpeg program passes the bytes on. What it says would quote the URL."""
+    command = ["ffmpeg", "-nostdin", "-loglevel", "quiet", "-probesize", "32", "-raw_packet_size", str(_CHUNK_BYTES)]
+    patience = str(round(2e6 * timeout))  # with these it ends by itself even if this process is killed
+    command += ["-timeout", patience, "-listen_timeout", patience, "-f", "data", "-i", _url(source)]
+    command += ["-map", "0", "-c", "copy", "-flush_packets", "1", "-f", "data", "pipe:1"]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, process_group=0) as relay:
+        kill = weakref.finalize(relay, relay.kill)  # at exit too
+        assert relay.stdout
+        heard = False
+        try:
+            while select.select([relay.stdout], [], [], timeout)[0]:
+                if not (chunk := os.read(relay.stdout.fileno(), _CHUNK_BYTES)):
+                    if heard:
+                        return
+                    raise VideoError("cannot connect (no answer, or the stream id or passphrase was refused)")
+                heard = True
+                yield chunk
+            raise TimeoutError
+        finally:
+            kill()
+
+
+def _ffmpeg_protocols() -> list[str]:
+    if not shutil.which("ffmpeg"):
+        return []
+    return subprocess.run(["ffmpeg", "-protocols"], capture_output=True, text=True, check=False).stdout.split()

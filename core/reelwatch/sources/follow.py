@@ -1,0 +1,117 @@
+"""Turns a source into segments: a video file, an HLS playlist, or video that is pushed as it airs."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from pathlib import Path, PurePosixPath
+from threading import Event
+from urllib.parse import unquote
+
+from reelwatch.model.errors import VideoError
+from reelwatch.model.segment import Segment
+from reelwatch.sources.connections import SCHEMES, check_usable
+from reelwatch.sources.hls import PlaylistReader
+from reelwatch.sources.live import Receiver
+from reelwatch.sources.locations import (
+    STDIN,
+    TIMEOUT_SECONDS,
+    Fetcher,
+    UnreachableError,
+    describe,
+    is_remote,
+    public_parts,
+    scheme,
+)
+from reelwatch.sources.outages import Outage, retrying
+from reelwatch.sources.playlist import is_playlist
+from reelwatch.sources.read_ahead import read_ahead
+from reelwatch.sources.realign import Realigner
+from reelwatch.sources.remux import cut_segments
+
+_PLAYLIST_SUFFIXES = ".m3u8", ".m3u"
+
+
+def stream_name(source: str) -> str:
+    """The name that a stream has unless it is given one: its file's stem, or else its URL's host."""
+    if "://" not in source:
+        return "stdin" if source == STDIN else Path(source).stem
+    host, path = public_parts(source)
+    return PurePosixPath(unquote(path.removesuffix("..."))).stem or host or scheme(source)
+
+
+def read_segments(source: str, stream: str | None = None) -> Iterator[Segment]:
+    """The segments of a source. Blocks while a live one has no more.
+
+    Raises VideoError if the source cannot be read or holds no video, and at a live one's first outage.
+    """
+    with closing(follow_source(source, stream)) as items:
+        for item in items:
+            if isinstance(item, Outage):
+                raise VideoError(item.cause)
+            yield item
+
+
+def follow_source(
+    source: str,
+    stream: str | None = None,
+    timeout: float = TIMEOUT_SECONDS,
+    stop: Event | None = None,
+    live: Event | None = None,
+) -> Generator[Segment | Outage, None, None]:
+    """The segments of a source and, if it is live, its outages, through which it is tried again until `stop` is set.
+
+    A live source is down after `timeout` seconds without video. Raises VideoError where trying again is of no use.
+    `live` is set before the first item of a source that is not a recording.
+    """
+    stream, stop, live = stream or stream_name(source), stop or Event(), live or Event()
+    if source == STDIN or scheme(source) in SCHEMES:
+        live.set()
+        yield from _receive(source, stream, timeout, stop)
+    elif "://" in source and not is_remote(source):
+        raise VideoError(f"{describe(source)}: a source is a path, - or a URL of http, https, {', '.join(SCHEMES)}")
+    else:
+        yield from _fetch(source, stream, timeout, stop, live)
+
+
+def _receive(source: str, stream: str, timeout: float, stop: Event) -> Iterator[Segment | Outage]:
+    check_usable(source)
+    piped = source == STDIN
+    receiver = Receiver(source, stream, timeout, stop)
+    items = receiver.segments() if piped else retrying(receiver.segments, wait=stop.wait)
+    silence = Outage(f"{describe(source)}: no video for {timeout:g} s")
+    return read_ahead(items, stop, can_wait=piped, patience=timeout if piped else None, silence=silence)
+
+
+def _fetch(source: str, stream: str, timeout: float, stop: Event, live: Event) -> Iterator[Segment | Outage]:
+    with closing(Fetcher(timeout)) as fetcher:
+        reader, realigner = PlaylistReader(source, stream, fetcher), Realigner()
+
+        def attempt() -> Iterator[Segment]:
+            if reader.live or _names_playlist(source, fetcher):
+                return realigner.realign(reader.segments())
+            return cut_segments(source, stream)
+
+        def may_be_live(error: VideoError) -> bool:
+            if reader.live is None:
+                return isinstance(error, UnreachableError) and _suffix(source) in ("", *_PLAYLIST_SUFFIXES)
+            return reader.live
+
+        for item in retrying(attempt, may_be_live, stop.wait):
+            if reader.live or isinstance(item, Outage):
+                live.set()
+            yield item
+
+
+def _suffix(source: str) -> str:
+    path = source.partition("://")[2].partition("?")[0].partition("/")[2] if is_remote(source) else source
+    return PurePosixPath(path).suffix.lower()
+
+
+def _names_playlist(source: str, fetcher: Fetcher) -> bool:
+    if _suffix(source) in _PLAYLIST_SUFFIXES:
+        return True
+    if not is_remote(source) and Path(source).is_fifo():  # looking would use up its bytes
+        return False
+    head, _ = fetcher.read(source, range(64))
+    if not head:
+        raise VideoError(f"{describe(source)}: the file is empty")
+    return is_playlist(head)

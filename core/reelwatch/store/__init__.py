@@ -1,0 +1,1 @@
+"""A catalog on disk: RocksDB, shard files and their merges, and strips."""

@@ -1,0 +1,136 @@
+"""The two Faust agents, and the app that runs them. They are the same on Kafka and embedded."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, cast
+
+import faust
+import mode
+from faust.types import ChannelT, EventT, Message, StreamT
+from mode.utils.queues import FlowControlEvent, ThrowableQueue
+
+from reelwatch.model.updates import Batch, Update, forgetting
+from reelwatch_streams.delivery.pipeline import Learn, Pipeline
+from reelwatch_streams.delivery.transport import Transport
+from reelwatch_streams.indexing.indexer import Indexer
+from reelwatch_streams.ops.metrics import Metrics
+from reelwatch_streams.settings import MonitorSettings
+from reelwatch_streams.support.tasks import exit_after, race
+from reelwatch_streams.wire.records import Payload, Record
+
+STOP_SECONDS = 25
+
+
+class App(faust.App):
+    """A Faust app with no web server, tables or files of its own, which stops when an agent fails."""
+
+    logger = logging.getLogger("faust")
+
+    def __init__(self, id: str, **settings: Any) -> None:
+        super().__init__(
+            id,
+            env={},  # Faust would otherwise obey variables such as BROKER_URL
+            web_enabled=False,
+            key_serializer="raw",
+            value_serializer="raw",
+            agent_supervisor=mode.CrashingSupervisor,  # the default one acknowledges the event that failed
+            stream_buffer_maxsize=4,
+            **settings,
+        )
+
+    def _create_directories(self) -> None:
+        pass
+
+
+class SteadyChannel(faust.Channel[Batch]):
+    """An in-memory channel that, unlike Faust's own, is not emptied when partitions move."""
+
+    @cached_property
+    def queue(self) -> ThrowableQueue[Any]:
+        return ThrowableQueue(maxsize=1, flow_control=FlowControlEvent(initially_suspended=False))
+
+
+class Agents:
+    """`share` sends what is learned to every worker. Without it, that goes straight to this one's index agent."""
+
+    def __init__(
+        self,
+        app: App,
+        segments: ChannelT[Any],
+        transport: Transport,
+        settings: MonitorSettings,
+        metrics: Metrics,
+        share: Learn | None = None,
+    ) -> None:
+        self._learn = share or self._index_now
+        self.pipeline = Pipeline(settings, transport, metrics, self._learn)
+        self.indexer = Indexer(settings.data)
+        self.catalog_current: Callable[[], Awaitable[None]] | None = None
+        """Awaited before each record. It returns once the local catalog is up to date."""
+        self._app, self._health = app, metrics.health
+        self._updates = SteadyChannel(app)
+        self._indexing, self._indexed = asyncio.Lock(), asyncio.Event()
+        app.agent(segments, name="monitor")(self._monitor)
+        app.agent(self._updates, name="index")(self._index)
+
+    async def _monitor(self, records: StreamT[bytes]) -> None:
+        records = cast(faust.Stream[bytes], records).noack()
+        async for event in records.events():
+            self._health.begun()
+            if self.catalog_current:
+                await self.catalog_current()
+            await self.pipeline.submit(_record(event.message), ack=partial(self._ack, records, event))
+
+    async def _ack(self, records: StreamT[bytes], event: EventT[bytes]) -> None:
+        await records.ack(event)
+        self._health.finished()
+
+    async def _index(self, batches: StreamT[Batch]) -> None:
+        async for batch in batches:
+            await self.indexer.apply(batch)
+            self._indexed.set()
+
+    async def index(self, batch: Batch) -> None:
+        """Hand updates to the index agent."""
+        await self._updates.put(batch)  # type: ignore[arg-type]  # a bare value, which no rebalance outdates
+
+    async def _index_now(self, updates: Sequence[Update]) -> None:
+        async with self._indexing:
+            self._indexed.clear()
+            await self.index([(update, None) for update in updates])
+            await self._indexed.wait()
+
+    async def forget_expired(self) -> None:
+        """Remove learned streams as they expire, until cancelled."""
+        async for reference in self.indexer.expiries():
+            await self._learn(list(forgetting(reference)))
+
+    async def run(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Do `work`, which starts the app, then stop in good order. Raises the first failure of any part."""
+
+        async def work_then_stop() -> None:
+            await work()
+            with exit_after(STOP_SECONDS):
+                await self._app.stop()  # waits for the pipeline to acknowledge the records that it has begun
+
+        try:
+            await race(self._crash(), self.pipeline.run(), self.indexer.keep_merged(), work_then_stop())
+        except BaseException as error:
+            self._app._crash(error)  # or stopping would wait for acknowledgements that will never come
+            raise
+        finally:
+            self.pipeline.pool.close()
+            with exit_after(STOP_SECONDS):
+                await self._app.stop()
+                await self.indexer.close()
+
+    async def _crash(self) -> None:
+        await self._app._crashed.wait()
+        raise self._app.crash_reason or RuntimeError("the Faust app crashed")
+
+
+def _record(message: Message) -> Record:
+    payload = Payload.of(message.key, message.value, message.headers)
+    return Record(payload, message.partition, message.offset, message.timestamp)

@@ -1,0 +1,81 @@
+"""The agents on Kafka."""
+
+import asyncio
+import logging
+from contextlib import aclosing
+from typing import Any
+
+from faust.types import TransportT
+
+from reelwatch_streams.app.agents import Agents, App
+from reelwatch_streams.app.faust_hooks import Driver
+from reelwatch_streams.delivery.kafka_transport import KafkaTransport
+from reelwatch_streams.indexing.follower import following
+from reelwatch_streams.indexing.sharing import LearnedWriter
+from reelwatch_streams.kafka.check import require_worker_rights
+from reelwatch_streams.kafka.clients import MAX_RECORD_BYTES, faust_options
+from reelwatch_streams.kafka.topics import prepare_topics
+from reelwatch_streams.ops.backlog import watch_backlog
+from reelwatch_streams.ops.metrics import Metrics
+from reelwatch_streams.settings import KafkaSettings, MonitorSettings
+from reelwatch_streams.support.tasks import race
+
+log = logging.getLogger(__name__)
+
+
+class WorkerApp(App):
+    def __init__(self, settings: KafkaSettings, session_timeout: int) -> None:
+        super().__init__(
+            settings.group,
+            **faust_options(settings),
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            table_standby_replicas=0,  # with no tables, this has Kafka's round-robin assignor share out partitions
+            broker_session_timeout=session_timeout,
+            broker_heartbeat_interval=min(1, session_timeout / 4),
+            broker_commit_interval=1,
+            stream_recovery_delay=0,
+            broker_check_crcs=False,  # costly on video, and the decoder trusts no segment anyway
+            consumer_max_fetch_size=4 * 2**20,  # per partition; a broker sends a larger record on its own
+            producer_max_request_size=MAX_RECORD_BYTES + 2**20,
+        )
+
+    def _new_transport(self) -> TransportT:
+        return Driver(self.conf.broker_consumer, self)
+
+
+async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics, stop: asyncio.Event) -> None:
+    """Monitor the group's share of the streams until `stop` is set."""
+    app = WorkerApp(kafka, settings.session_timeout)
+    transport = KafkaTransport(app, kafka)
+    sharing = LearnedWriter(kafka)
+    agents = Agents(app, app.topic(kafka.segments), transport, settings, metrics, sharing.write)
+
+    async def give_up_partitions(*_: Any, **__: Any) -> None:
+        await agents.pipeline.release()
+
+    async def take_partitions(*_: Any, **__: Any) -> None:
+        partitions = sorted(tp.partition for tp in app.consumer.assignment())
+        await agents.pipeline.assign(await transport.load(), partitions)
+        metrics.health.joined(partitions)
+        log.info("monitoring partitions %s of %s", partitions, kafka.segments)
+
+    async def monitor() -> None:
+        await prepare_topics(kafka)
+        await require_worker_rights(kafka)
+        async with following(kafka, settings.data, create=True) as follower:
+            metrics.catalog_lag.set_function(lambda: follower.lag)
+            # Joining the group comes last, so that no stream waits for this worker to get ready.
+            metrics.health.phase = "catching up with the catalog"
+            await follower.catch_up(agents.indexer.apply)
+            log.info("%s is up to date with %s", settings.data, kafka.catalog)
+            metrics.health.phase = "warming up"
+            await agents.pipeline.pool.start()
+            metrics.health.phase = "joining the group"
+            await app.start()
+            await race(follower.follow(agents.index), agents.forget_expired())
+
+    app.on_partitions_revoked.connect(give_up_partitions)
+    app.on_rebalance_complete.connect(take_partitions)
+    async with aclosing(sharing):
+        await agents.run(lambda: race(monitor(), watch_backlog(kafka, metrics), stop.wait()))

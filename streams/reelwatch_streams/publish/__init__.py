@@ -1,0 +1,1 @@
+"""Sources become records of the segment topic."""

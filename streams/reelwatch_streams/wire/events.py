@@ -1,0 +1,60 @@
+"""Alerts and notices as CloudEvents 1.0 in structured JSON."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from reelwatch.model.alert import Alert
+from reelwatch_streams.wire.notices import Notice
+from reelwatch_streams.wire.records import MAX_SECONDS
+
+Event = dict[str, Any]
+CONTENT_TYPE = "application/cloudevents+json"
+
+
+def to_event(item: Alert | Notice) -> Event:
+    if isinstance(item, Notice):
+        stream = item.data.stream
+        return _event(item.id, f"stream.{item.kind}", stream, stream, item.time, asdict(item.data))
+    match = item.match
+    data = asdict(match) | {"detected_at": item.detected_at, "reason": item.reason}
+    kind = f"{'repeat' if item.repeat else 'match'}.{item.kind}"
+    return _event(item.id, kind, match.stream, match.reference, item.wall_time, data)
+
+
+def is_wall_time(field: str) -> bool:
+    """Such a field is seconds since 1970 in the code, and an RFC 3339 time in an event."""
+    return field.startswith("wall_")
+
+
+def _event(id: str, kind: str, stream: str, subject: str, seconds: float | None, data: dict[str, Any]) -> Event:
+    time = _timestamp(seconds)
+    return {
+        "specversion": "1.0",
+        "id": id,
+        "type": f"reelwatch.{kind}",
+        "source": stream_source(stream),
+        "subject": subject,
+        **({"time": time} if time else {}),
+        "datacontenttype": "application/json",
+        "data": {name: _timestamp(value) if is_wall_time(name) else _rounded(value) for name, value in data.items()},
+    }
+
+
+def stream_source(stream: str) -> str:
+    return f"/reelwatch/streams/{quote(stream, safe='')}"
+
+
+def _timestamp(seconds: float | None) -> str | None:
+    if seconds is None or not 0 <= seconds < 2 * MAX_SECONDS:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _rounded(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_rounded(item) for item in value]
+    return round(float(value), 3) if isinstance(value, float) else value

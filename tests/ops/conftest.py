@@ -1,3 +1,0 @@
-from tests.app.conftest import channel_one, cluster, no_settings_from_outside, start
-
-__all__ = ["channel_one", "cluster", "no_settings_from_outside", "start"]
