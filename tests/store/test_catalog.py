@@ -236,7 +236,7 @@ def test_another_format_is_refused(catalog):
     database[keys.FORMAT_KEY] = b"99"
     database.close()
     for opening in lambda: Catalog(catalog.path), lambda: Store(catalog.path), lambda: catalog.remove("a"):
-        with pytest.raises(CatalogError, match=f"has format 99 and this reelwatch reads format {keys.FORMAT}"):
+        with pytest.raises(CatalogError, match="has format 99 and this reelwatch reads format 1"):
             opening()
 
 
