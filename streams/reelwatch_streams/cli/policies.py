@@ -13,7 +13,7 @@ from reelwatch.model.policy import NO_POLICY, Policy
 from reelwatch.model.reference import Reference
 from reelwatch_streams.cli.options import Command, option
 from reelwatch_streams.inputs.policies import PolicyChange, read_field
-from reelwatch_streams.support.text import clock, span
+from reelwatch_streams.support.text import clock, span, utc_time
 
 log = logging.getLogger(__name__)
 
@@ -93,4 +93,4 @@ def warn_if_unmatchable(reference: Reference) -> None:
 def _expiry(policy: Policy) -> str | None:
     if policy.expires is None:
         return None
-    return datetime.fromtimestamp(min(max(policy.expires, 0), _LAST_MOMENT), UTC).isoformat().replace("+00:00", "Z")
+    return utc_time(min(max(policy.expires, 0), _LAST_MOMENT), "auto")

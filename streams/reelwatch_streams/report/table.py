@@ -4,10 +4,10 @@ import csv
 import io
 import re
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import datetime
 
 from reelwatch_streams.report.log import Timeline
-from reelwatch_streams.support.text import describe_edits, printable
+from reelwatch_streams.support.text import describe_edits, printable, utc_time
 
 _COLUMNS = (
     *("stream", "reference", "status", "wall_start", "wall_end", "stream_start", "stream_end", "seconds"),
@@ -35,7 +35,7 @@ def _cell(value: object) -> object:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return utc_time(value.timestamp())
     if isinstance(value, str):
         text = _CONTROL.sub(lambda found: printable(found[0]), value)
         return f"'{text}" if text.lstrip().startswith(_FORMULA) else text

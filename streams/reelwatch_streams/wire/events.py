@@ -1,11 +1,11 @@
 """Alerts and notices as CloudEvents 1.0 in structured JSON."""
 
 from dataclasses import asdict
-from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
 from reelwatch.model.alert import Alert
+from reelwatch_streams.support.text import utc_time
 from reelwatch_streams.wire.notices import Notice
 from reelwatch_streams.wire.records import MAX_SECONDS
 
@@ -49,7 +49,7 @@ def stream_source(stream: str) -> str:
 def _timestamp(seconds: float | None) -> str | None:
     if seconds is None or not 0 <= seconds < 2 * MAX_SECONDS:
         return None
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return utc_time(seconds)
 
 
 def _rounded(value: object) -> object:
