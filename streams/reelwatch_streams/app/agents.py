@@ -1,17 +1,15 @@
-"""The two Faust agents, and the app that runs them. They are the same on Kafka and embedded."""
+"""The two Faust agents. They are the same on Kafka and embedded."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, cast
 
 import faust
-import mode
 from faust.types import ChannelT, EventT, Message, StreamT
-from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
 from reelwatch.model.updates import Batch, Update, forgetting
+from reelwatch_streams.app.faust_hooks import App, SteadyChannel
 from reelwatch_streams.delivery.pipeline import Learn, Pipeline
 from reelwatch_streams.delivery.transport import Transport
 from reelwatch_streams.indexing.indexer import Indexer
@@ -21,35 +19,6 @@ from reelwatch_streams.support.tasks import exit_after, race
 from reelwatch_streams.wire.records import Payload, Record
 
 STOP_SECONDS = 25
-
-
-class App(faust.App):
-    """A Faust app with no web server, tables or files of its own, which stops when an agent fails."""
-
-    logger = logging.getLogger("faust")
-
-    def __init__(self, id: str, **settings: Any) -> None:
-        super().__init__(
-            id,
-            env={},  # Faust would otherwise obey variables such as BROKER_URL
-            web_enabled=False,
-            key_serializer="raw",
-            value_serializer="raw",
-            agent_supervisor=mode.CrashingSupervisor,  # the default one acknowledges the event that failed
-            stream_buffer_maxsize=4,
-            **settings,
-        )
-
-    def _create_directories(self) -> None:
-        pass
-
-
-class SteadyChannel(faust.Channel[Batch]):
-    """An in-memory channel that, unlike Faust's own, is not emptied when partitions move."""
-
-    @cached_property
-    def queue(self) -> ThrowableQueue[Any]:
-        return ThrowableQueue(maxsize=1, flow_control=FlowControlEvent(initially_suspended=False))
 
 
 class Agents:
@@ -70,7 +39,7 @@ class Agents:
         self.catalog_current: Callable[[], Awaitable[None]] | None = None
         """Awaited before each record. It returns once the local catalog is up to date."""
         self._app, self._health = app, metrics.health
-        self._updates = SteadyChannel(app)
+        self._updates = SteadyChannel[Batch](app)
         self._indexing, self._indexed = asyncio.Lock(), asyncio.Event()
         app.agent(segments, name="monitor")(self._monitor)
         app.agent(self._updates, name="index")(self._index)
@@ -116,19 +85,15 @@ class Agents:
                 await self._app.stop()  # waits for the pipeline to acknowledge the records that it has begun
 
         try:
-            await race(self._crash(), self.pipeline.run(), self.indexer.keep_merged(), work_then_stop())
+            await race(self._app.until_crashed(), self.pipeline.run(), self.indexer.keep_merged(), work_then_stop())
         except BaseException as error:
-            self._app._crash(error)  # or stopping would wait for acknowledgements that will never come
+            self._app.abandon(error)  # or stopping would wait for acknowledgements that will never come
             raise
         finally:
             self.pipeline.pool.close()
             with exit_after(STOP_SECONDS):
                 await self._app.stop()
                 await self.indexer.close()
-
-    async def _crash(self) -> None:
-        await self._app._crashed.wait()
-        raise self._app.crash_reason or RuntimeError("the Faust app crashed")
 
 
 def _record(message: Message) -> Record:

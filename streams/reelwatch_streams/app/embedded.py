@@ -6,11 +6,11 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from faust.app import BootStrategy
 from faust.types import Message
 
 from reelwatch.sources.locations import TIMEOUT_SECONDS
-from reelwatch_streams.app.agents import Agents, App
+from reelwatch_streams.app.agents import Agents
+from reelwatch_streams.app.faust_hooks import App, EmbeddedApp
 from reelwatch_streams.delivery.state import StreamState
 from reelwatch_streams.delivery.transport import Transport
 from reelwatch_streams.delivery.unmatched import Unmatched
@@ -23,17 +23,6 @@ from reelwatch_streams.wire.events import Event
 from reelwatch_streams.wire.records import Payload, Record
 
 log = logging.getLogger(__name__)
-
-
-class _NoKafka(BootStrategy):
-    enable_kafka = False
-
-
-class EmbeddedApp(App):
-    BootStrategy = _NoKafka
-
-    async def _wait_for_table_recovery_completed(self) -> bool:
-        return False
 
 
 class MemoryTransport(Transport):

@@ -5,10 +5,8 @@ import logging
 from contextlib import aclosing
 from typing import Any
 
-from faust.types import TransportT
-
-from reelwatch_streams.app.agents import Agents, App
-from reelwatch_streams.app.faust_hooks import Driver
+from reelwatch_streams.app.agents import Agents
+from reelwatch_streams.app.faust_hooks import KafkaApp
 from reelwatch_streams.delivery.kafka_transport import KafkaTransport
 from reelwatch_streams.indexing.follower import following
 from reelwatch_streams.indexing.sharing import LearnedWriter
@@ -23,7 +21,7 @@ from reelwatch_streams.support.tasks import race
 log = logging.getLogger(__name__)
 
 
-class WorkerApp(App):
+class WorkerApp(KafkaApp):
     def __init__(self, settings: KafkaSettings, session_timeout: int) -> None:
         super().__init__(
             settings.group,
@@ -39,9 +37,6 @@ class WorkerApp(App):
             consumer_max_fetch_size=4 * 2**20,  # per partition; a broker sends a larger record on its own
             producer_max_request_size=MAX_RECORD_BYTES + 2**20,
         )
-
-    def _new_transport(self) -> TransportT:
-        return Driver(self.conf.broker_consumer, self)
 
 
 async def work(kafka: KafkaSettings, settings: MonitorSettings, metrics: Metrics, stop: asyncio.Event) -> None:

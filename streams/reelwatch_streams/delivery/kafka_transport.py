@@ -7,12 +7,11 @@ import uuid
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from typing import cast
+from typing import Protocol
 
 from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
-from faust.transport.consumer import Consumer
-from faust.types import TP, AppT, TopicT
+from faust.types import TopicT
 
 from reelwatch.model.errors import ReelwatchError
 from reelwatch_streams.delivery.state import Recent, StreamState, trim
@@ -28,8 +27,16 @@ log = logging.getLogger(__name__)
 STATE_FORMAT = b"2"
 
 
+class Client(Protocol):
+    """What the transport needs of the Faust app."""
+
+    def topic(self, name: str, /) -> TopicT: ...
+
+    def committed_offset(self, topic: str, partition: int) -> int: ...
+
+
 class KafkaTransport(Transport):
-    def __init__(self, app: AppT, settings: KafkaSettings) -> None:
+    def __init__(self, app: Client, settings: KafkaSettings) -> None:
         self._app, self._settings = app, settings
         self._writer = uuid.uuid4().hex[:12]
         """Part of each state's key, so that compaction never lets one worker's old state replace another's newer."""
@@ -78,7 +85,7 @@ class KafkaTransport(Transport):
     async def unread(self, partition: int, position: int | None) -> range | None:
         topic = self._settings.segments
         if position is None:
-            position = cast(Consumer, self._app.consumer)._committed_offset.get(TP(topic, partition)) or 0
+            position = self._app.committed_offset(topic, partition)
         try:
             async with reading(self._settings, topic, partition, max_partition_fetch_bytes=1) as reader:
                 start = max(position, reader.kept.start)
