@@ -3,12 +3,12 @@
 The layout is a line of JSON (kind, format, and each array's type, shape and offset), then the arrays, aligned.
 """
 
-import json
 import mmap
 from collections.abc import Mapping
 from math import prod
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,8 +18,26 @@ from reelwatch.model.formats import Format
 Array = NDArray[Any]
 Layout = Mapping[str, tuple[np.dtype[Any], tuple[int, ...]]]
 
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 48)]
 _ALIGNMENT = 64
 _MAX_HEADER = 1 << 14
+
+
+class _Place(msgspec.Struct, array_like=True):
+    dtype: str
+    shape: tuple[_Count, ...]
+    offset: _Count
+
+
+class _Label(msgspec.Struct):
+    """The part of the first line that every format has."""
+
+    kind: str
+    format: int
+
+
+class _Header(_Label):
+    arrays: dict[str, _Place]
 
 
 def _aligned(size: int) -> int:
@@ -28,14 +46,11 @@ def _aligned(size: int) -> int:
 
 def header(layout: Layout, format: Format) -> tuple[bytes, int]:
     """The first line of a buffer with these arrays, and the size of the whole."""
-    entries, size = {}, 0
+    places, size = {}, 0
     for name, (dtype, shape) in layout.items():
-        entries[name] = dtype.newbyteorder("<").str, [int(side) for side in shape], size
+        places[name] = _Place(dtype.newbyteorder("<").str, tuple(map(int, shape)), size)
         size = _aligned(size + int(prod(shape)) * dtype.itemsize)
-    line = (
-        json.dumps({"kind": format.name, "format": format.writes, "arrays": entries}, separators=(",", ":")).encode()
-        + b"\n"
-    )
+    line = msgspec.json.encode(_Header(format.name, format.writes, places)) + b"\n"
     return line, _aligned(len(line)) + size
 
 
@@ -51,14 +66,14 @@ def pack(arrays: Mapping[str, Array], format: Format) -> bytes:
 def unpack(buffer: bytes | bytearray | mmap.mmap, format: Format) -> dict[str, Array]:
     """Views of a buffer's arrays, writable if the buffer is."""
     try:
-        length = buffer.find(b"\n", 0, _MAX_HEADER) + 1
-        head = json.loads(buffer[:length])
-        if head["kind"] != format.name:
-            raise CatalogError(f"expected a {format.name}, found a {head['kind']}")
-        format.check(head["format"])
+        line = buffer[: buffer.find(b"\n", 0, _MAX_HEADER) + 1]
+        label, start = msgspec.json.decode(line, type=_Label), _aligned(len(line))
+        if label.kind != format.name:
+            raise CatalogError(f"expected a {format.name}, found a {label.kind}")
+        format.check(label.format)
         return {
-            name: np.frombuffer(buffer, dtype, prod(shape), _aligned(length) + offset).reshape(shape)
-            for name, (dtype, shape, offset) in head["arrays"].items()
+            name: np.frombuffer(buffer, place.dtype, prod(place.shape), start + place.offset).reshape(place.shape)
+            for name, place in msgspec.json.decode(line, type=_Header).arrays.items()
         }
-    except (ValueError, KeyError, TypeError) as error:
+    except (msgspec.DecodeError, ValueError, TypeError, OverflowError, SyntaxError, RecursionError) as error:
         raise CatalogError(f"not a reelwatch {format.name}, or a damaged one") from error

@@ -40,9 +40,10 @@ class Block:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         arrays = unpack(data, formats.BLOCK)
-        if arrays.keys() != {field.name for field in fields(cls)}:
-            raise CatalogError("a fingerprint block has the wrong fields")
-        return cls(**arrays)
+        try:
+            return cls(*(arrays[field.name] for field in fields(cls)))
+        except KeyError as error:
+            raise CatalogError(f"a fingerprint block lacks the array {error}") from None
 
     def check(self, frame_cells: int, point_cells: int) -> None:
         """Refuse a block that would make a kernel read out of bounds in a catalog with so many cells."""

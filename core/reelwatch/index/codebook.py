@@ -29,8 +29,8 @@ class Codebooks:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         arrays = unpack(data, formats.CODEBOOK)
-        if arrays.keys() != {f"{name}.{array}" for name in _POWERS for array in _ARRAYS}:
-            raise CatalogError("a codebook has the wrong fields")
+        if missing := {f"{name}.{array}" for name in _POWERS for array in _ARRAYS} - arrays.keys():
+            raise CatalogError(f"a codebook lacks the array {min(missing)!r}")
         return cls(
             *(
                 Quantizer(power=power, **{array: arrays[f"{name}.{array}"].astype(np.float32) for array in _ARRAYS})
