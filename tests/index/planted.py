@@ -44,7 +44,7 @@ def blocks(rng, count, **sizes):
 
 
 def stage(writer, id, version, parts):
-    """Put the blocks, and return the manifest that commits them."""
+    """Put the blocks, and return the reference that commits them."""
     for number, part in enumerate(parts):
         writer.put_block(id, version, number, part.to_bytes())
     return Reference(id, version, 10.0 * len(parts), 1.5, len(parts))

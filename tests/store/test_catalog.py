@@ -3,7 +3,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from rocksdict import Rdict
 
@@ -11,37 +10,10 @@ from reelwatch.catalog import Catalog
 from reelwatch.index.codebook import Codebooks
 from reelwatch.model.errors import CatalogError
 from reelwatch.store import keys, merge
-from reelwatch.store.reader import Records, Store
+from reelwatch.store.reader import Store
 from tests.index import planted
 from tests.index.planted import blocks, put, stage
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
-def catalog(tmp_path):
-    with Catalog(tmp_path / "catalog", planted.codebooks()) as opened:
-        yield opened
-
-
-def searchable(catalog):
-    """How many blocks of each reference a search would go through."""
-    catalog.refresh()
-    clusters = catalog.clusters()
-    serials = [serial for part in clusters.shards for serial in part.shard.serials[part.alive]]
-    ids = [clusters.owners[serial].reference.id for serial in serials]
-    return {id: ids.count(id) for id in ids}
-
-
-def stored(catalog, prefix):
-    database = Rdict(str(catalog.path / keys.DATABASE), keys.options())
-    try:
-        return [key for key, _ in keys.scan(database, prefix)]
-    finally:
-        database.close()
+from tests.store.looking import searchable, stored
 
 
 def test_a_reference_appears_whole_at_its_commit(catalog, rng):
@@ -236,7 +208,7 @@ def test_another_format_is_refused(catalog):
     database[keys.FORMAT_KEY] = b"99"
     database.close()
     for opening in lambda: Catalog(catalog.path), lambda: Store(catalog.path), lambda: catalog.remove("a"):
-        with pytest.raises(CatalogError, match="has format 99 and this reelwatch reads format 1"):
+        with pytest.raises(CatalogError, match="has format 99 and this reelwatch reads format 1 and 2"):
             opening()
 
 
@@ -256,30 +228,3 @@ def test_a_missing_or_damaged_catalog_is_named(catalog, rng, tmp_path):
     (catalog.path / keys.DATABASE / "CURRENT").unlink()
     with pytest.raises(CatalogError, match="catalog cannot be used"):
         Catalog(catalog.path)
-
-
-def test_a_lost_shard_file_is_named(catalog, rng):
-    with catalog.writer() as writer:
-        put(writer, "a", blocks(rng, merge.MIN_BLOCKS))
-    catalog.merge()
-    (shard,) = (catalog.path / keys.SHARDS).iterdir()
-    shard.unlink()
-    with pytest.raises(CatalogError, match=f"{shard.name} is missing"):
-        catalog.clusters()
-
-
-def test_a_merge_comes_due_over_many_small_changes_without_reading_every_entry(catalog, rng, monkeypatch):
-    for round in "ab":
-        with catalog.writer() as writer:
-            for number in range(merge.MIN_BLOCKS - 1):
-                put(writer, f"{round}{number}", blocks(rng, 1))
-            put(writer, "gone", blocks(rng, 1))
-            writer.remove("gone")
-        assert not catalog.merge()
-        with catalog.writer() as writer:
-            put(writer, round, blocks(rng, 1))
-        assert catalog.merge()
-    with catalog.writer() as writer:
-        put(writer, "c", blocks(rng, 1))
-    monkeypatch.delattr(Records, "entries")
-    assert not catalog.merge()

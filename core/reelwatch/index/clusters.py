@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from reelwatch.fingerprint.arrays import Array
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.directory import Directory
-from reelwatch.index.entry import Entry
+from reelwatch.index.entry import Entry, Owners
 from reelwatch.index.shard import Shard
+from reelwatch.index.shard_file import ShardFile
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +28,9 @@ class Clusters:
     codebooks: Codebooks
     revision: int = 0
     entries: dict[str, Entry] = field(default_factory=dict)
-    owners: dict[int, Entry] = field(default_factory=dict)
+    owners: Owners = field(default_factory=lambda: Owners({}, {}))
     """The entry that each live block's serial belongs to."""
-    files: dict[str, Shard] = field(default_factory=dict)
+    files: dict[str, ShardFile] = field(default_factory=dict)
     deltas: tuple[Shard, ...] = ()
     shards: tuple[LiveShard, ...] = ()
     dead: frozenset[int] = frozenset()
@@ -35,3 +38,5 @@ class Clusters:
     """How many of each cell's points belong to dead blocks."""
     keyframes: int = 0
     """Live keyframes with local features."""
+    dead_cells: Array = field(default_factory=lambda: np.empty(0, np.uint32))
+    """The cell of each point that `dead_points` counts."""

@@ -1,13 +1,14 @@
 """A reference together with where its blocks lie."""
 
-import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+
+import msgspec
 
 from reelwatch.model.reference import Reference
 
 
-class Placed(NamedTuple):
+class Placed(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Where a block lies, in the store and in its reference."""
 
     serial: int
@@ -24,15 +25,18 @@ class Entry:
     reference: Reference
     blocks: tuple[Placed, ...]
 
-    def to_bytes(self) -> bytes:
-        return json.dumps([self.blocks, self.reference.to_json()], separators=(",", ":")).encode()
 
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        blocks, manifest = json.loads(data)
-        return cls(Reference.from_json(manifest), tuple(map(Placed._make, blocks)))
+class Owners(Mapping[int, Entry]):
+    """The entry that each serial belongs to. It goes by id, so an entry can grow without touching its older blocks."""
 
-    @staticmethod
-    def reference_in(data: bytes) -> Reference:
-        """Half the cost of reading the whole entry."""
-        return Reference.from_json(json.loads(data.decode())[1])
+    def __init__(self, ids: dict[int, str], entries: Mapping[str, Entry]) -> None:
+        self.ids, self._entries = ids, entries
+
+    def __getitem__(self, serial: int) -> Entry:
+        return self._entries[self.ids[serial]]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.ids)
+
+    def __len__(self) -> int:
+        return len(self.ids)

@@ -4,7 +4,7 @@ import mmap
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -61,7 +61,7 @@ class Shard:
             array.flags.writeable = False  # numba would compile each kernel again for writable arrays
         for name in _DIRECTORIES:
             arrays[name] = Directory(*(arrays.pop(f"{name}.{part}") for part in Directory._fields))
-        return cls(**arrays)
+        return cls(*(arrays[field.name] for field in fields(cls)))
 
     @classmethod
     def build(

@@ -27,12 +27,12 @@ class Format:
             )
 
 
-CATALOG_FOLDER = Format("catalog", (1,))
-"""The keys and records in RocksDB: store/keys.py."""
+CATALOG_FOLDER = Format("catalog", (1, 2))
+"""The keys and records in RocksDB: store/keys.py. In 2, each block of a learned stream has a key of its own."""
 BLOCK = Format("fingerprint block", (1,))
 """fingerprint/block.py. Blocks lie in the catalog folder and in the catalog topic."""
 SHARD = Format("shard", (1,))
-"""index/shard.py. Shards are derived from blocks, so one that cannot be read is built again."""
+"""index/shard.py. Shards are derived from blocks, so one that cannot be read or has no checksum is built again."""
 CODEBOOK = Format("codebook", (1,))
 """index/codebook.py."""
 CATALOG_TOPIC = Format("catalog record", (1,))

@@ -1,9 +1,10 @@
 """An open catalog: its references, and clusters that follow what any process writes."""
 
 import dataclasses
+import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
@@ -14,21 +15,26 @@ from typing import Self
 from reelwatch.fingerprint.block import Block
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.codebook import Codebooks
+from reelwatch.index.shard_file import ShardFile
 from reelwatch.model.errors import CatalogError
 from reelwatch.model.policy import Policy
 from reelwatch.model.reference import Reference
 from reelwatch.model.updates import Update
 from reelwatch.store import keys
 from reelwatch.store.catch_up import caught_up
-from reelwatch.store.merge import merge
-from reelwatch.store.reader import BehindError, Store
+from reelwatch.store.errors import rocksdb_errors
+from reelwatch.store.merge import merge, repair
+from reelwatch.store.primary import create
+from reelwatch.store.reader import Store
+from reelwatch.store.shards import Shards, open_shards
 from reelwatch.store.strips import Strips
-from reelwatch.store.writer import Writer, create, open_writer
+from reelwatch.store.writer import Writer, open_writer
+
+log = logging.getLogger(__name__)
 
 _REFRESH_INTERVAL = 0.25
 _PATIENCE = 0.04
 """Seconds that a search waits for a refresh before it goes on with the catalog as it was."""
-_ATTEMPTS = 5
 
 
 class StoredCatalog:
@@ -46,6 +52,8 @@ class StoredCatalog:
             )
         self.strips = Strips(self._store)
         self._clusters: Clusters | None = None
+        self._given_up: dict[str, str] = {}
+        """The shard files that could not be repaired, and what is wrong with each."""
         self._lock = Lock()
         self._refreshing: Future[bool] | None = None
         self._refreshed = 0.0
@@ -116,11 +124,12 @@ class StoredCatalog:
     def refresh(self) -> bool:
         """Take in what other processes have changed, and say whether there was anything."""
         with self._lock:
-            changed = self._store.refresh()
+            before = self._store.revision
+            self._store.refresh()
             if self._clusters:
                 self._clusters = self._caught_up(self._clusters)
             self._refreshed = time.monotonic()
-            return changed
+            return self._store.revision != before
 
     def clusters(self) -> Clusters:
         """The searchable state, a fraction of a second old at most unless a large change is still being taken in."""
@@ -128,6 +137,8 @@ class StoredCatalog:
             with self._lock:
                 self._store.refresh()
                 self._clusters = self._caught_up(Clusters(self.codebooks))
+        elif self._overwritten(self._clusters):
+            self.refresh()  # the clusters as they were would match nothing, or end the process
         elif self._refreshing is None and time.monotonic() - self._refreshed > _REFRESH_INTERVAL:
             self._refreshing = self._background.submit(self.refresh)
             wait([self._refreshing], _PATIENCE)
@@ -135,6 +146,10 @@ class StoredCatalog:
             finished, self._refreshing = self._refreshing, None
             finished.result()
         return self._clusters
+
+    def _overwritten(self, clusters: Clusters) -> bool:
+        with rocksdb_errors(self.path):
+            return any(file.overwritten() for file in clusters.files.values())
 
     @cached_property
     def _background(self) -> ThreadPoolExecutor:
@@ -150,11 +165,29 @@ class StoredCatalog:
         self.merge()
         self.refresh()
 
-    def _caught_up(self, clusters: Clusters, attempt: int = 1) -> Clusters:
-        try:
-            return caught_up(clusters, self._store)
-        except BehindError:
-            if attempt == _ATTEMPTS:
-                raise
+    def _caught_up(self, clusters: Clusters) -> Clusters:
+        shards = self._listed_shards(clusters.files)
+        if shards.unusable.keys() - self._given_up.keys():
+            why = "it was damaged again"
+            try:
+                repair(self.path, self.codebooks)
+            except CatalogError as error:
+                why = str(error)
             self._store.refresh()
-            return self._caught_up(clusters, attempt + 1)
+            shards = self._listed_shards(shards.sound)
+            for name, cause in shards.unusable.items():
+                path = self.path / keys.SHARDS / name
+                log.warning("indexing the shard %s in memory, as %s and cannot be built now: %s", path, cause, why)
+        self._given_up = shards.unusable
+        return caught_up(clusters, self._store, shards.sound)
+
+    def _listed_shards(self, held: Mapping[str, ShardFile]) -> Shards:
+        """A merge deletes files that an older view still lists, so only one that stays listed counts as lost."""
+        while True:
+            names, shards = self._store.shard_names(), open_shards(self._store, held, self._given_up)
+            if shards.unusable.keys() <= self._given_up.keys():
+                return shards
+            self._store.refresh()
+            if self._store.shard_names() == names:
+                return shards
+            held = shards.sound

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict
 
-DATABASE, SHARDS = "rocksdb", "shards"
+DATABASE, SHARDS, VERIFIED = "rocksdb", "shards", "verified"
 LOG_LENGTH = 4096
 """Changes kept in the log. A reader that is further behind reads every entry again."""
 
-BLOCK, REMOVED, LOG, STAGED, ENTRY = b"b", b"g", b"l", b"p", b"r"
+BLOCK, REMOVED, LOG, PLACED, STAGED, ENTRY = b"b", b"g", b"l", b"n", b"p", b"r"
 FORMAT_KEY, CODEBOOKS_KEY, POSITION_KEY = b"m/format", b"a/codebooks", b"m/position"
-SERIAL_KEY, REVISION_KEY, SHARDS_KEY = b"m/serial", b"m/changes", b"m/shards"
+SERIAL_KEY, REVISION_KEY, SHARDS_KEY, FILED_KEY = b"m/serial", b"m/changes", b"m/shards", b"m/filed"
 
 
 def numbered(prefix: bytes, number: int) -> bytes:
@@ -28,6 +28,11 @@ def block_key(serial: int, chunk: int = -1) -> bytes:
 
 def entry_key(id: str) -> bytes:
     return ENTRY + id.encode(errors="surrogatepass")
+
+
+def placed_prefix(id: str) -> bytes:
+    """With a block's number, the key that says where that block of a learned stream lies."""
+    return PLACED + json.dumps(id).encode()
 
 
 def staged_key(id: str, version: str | None = None, number: int | None = None) -> bytes:
@@ -53,7 +58,6 @@ def options() -> Options:
     settings.set_compression_type(DBCompressionType.lz4())
     settings.set_max_open_files(-1)  # a follower keeps reading files that the writer has deleted
     settings.set_max_file_opening_threads(1)
-    settings.set_write_buffer_size(32 << 20)
     settings.set_target_file_size_base(128 << 20)
     settings.set_keep_log_file_num(1)
     settings.set_stats_dump_period_sec(0)

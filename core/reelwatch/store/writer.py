@@ -1,28 +1,27 @@
 """Changing a catalog. There is one writer at a time, and each change is one atomic write."""
 
-import json
 import logging
-import os
-import shutil
 import time
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-from filelock import FileLock
-from rocksdict import Rdict, WriteBatch
+from rocksdict import WriteBatch
 
 from reelwatch.fingerprint.block import Block
 from reelwatch.index.codebook import Codebooks
-from reelwatch.index.entry import Entry, Placed
+from reelwatch.index.entry import Placed
 from reelwatch.model import formats
 from reelwatch.model.errors import MissingBlockError
 from reelwatch.model.reference import Reference
 from reelwatch.model.updates import BlockUpdate, ReferenceUpdate, Update
-from reelwatch.store import keys
-from reelwatch.store.reader import Records, rocksdb_errors
+from reelwatch.store import keys, values
+from reelwatch.store.errors import rocksdb_errors
+from reelwatch.store.primary import closing_primary, keep_up, open_primary, writer_lock
+from reelwatch.store.records import Head, Records, beside, shared_numbers
 
 log = logging.getLogger(__name__)
 
@@ -30,49 +29,15 @@ _ABANDONED_AFTER = 7 * 86_400
 """Seconds after which blocks whose reference never came are deleted."""
 
 
-def _lock(path: Path) -> FileLock:
-    return FileLock(path / "writer.lock")
-
-
-def sync_folder(path: Path) -> None:
-    """Make the names of a folder's files survive a power cut."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def create(path: Path, codebooks: Codebooks | None) -> None:
-    """Make an empty catalog unless there is one. It appears whole or not at all."""
-    if (path / keys.DATABASE).is_dir():
-        return
-    with rocksdb_errors(path):
-        (path / keys.SHARDS).mkdir(parents=True, exist_ok=True)
-        with _lock(path):
-            if (path / keys.DATABASE).is_dir():
-                return
-            draft = path / f"{keys.DATABASE}.new"
-            shutil.rmtree(draft, ignore_errors=True)
-            database = Rdict(str(draft), keys.options())
-            database[keys.FORMAT_KEY] = b"%d" % formats.CATALOG_FOLDER.writes
-            database[keys.CODEBOOKS_KEY] = (codebooks or Codebooks.default()).to_bytes()
-            database.close()
-            draft.rename(path / keys.DATABASE)
-            sync_folder(path)
-
-
 @contextmanager
-def open_writer(path: Path) -> Iterator["Writer"]:
-    """Wait for any other writer to finish. On exit, all changes are on disk."""
-    settings = keys.options()
-    settings.create_if_missing(False)
+def open_writer(path: Path, patience: float = -1) -> Iterator["Writer"]:
+    """Wait for any other writer to finish, for ever unless `patience` gives seconds. On exit, changes are on disk."""
     with ExitStack() as held:
         with rocksdb_errors(path):
-            held.enter_context(_lock(path))
-            database = Rdict(str(path / keys.DATABASE), settings, {})
-        with Writer(path, database) as writer:
-            yield writer
+            held.enter_context(writer_lock(path, patience))
+            database = open_primary(path)
+        with closing_primary(path, database):
+            yield Writer(path, database)
 
 
 class Writer(Records):
@@ -81,10 +46,6 @@ class Writer(Records):
     @cached_property
     def codebooks(self) -> Codebooks:
         return Codebooks.from_bytes(self.read(keys.CODEBOOKS_KEY) or b"")
-
-    def close(self) -> None:
-        with rocksdb_errors(self.path):
-            super().close()
 
     def apply(self, update: Update | None, position: bytes | None = None) -> None:
         """Make one change. None only moves the position."""
@@ -117,7 +78,7 @@ class Writer(Records):
         """Stage a block. Nothing can find it until `commit`."""
         key = keys.staged_key(id, version, number)
         with self._batch(position) as batch:
-            if self.read(key) or self._committed(self.entry(id), version, number):
+            if self.read(key) or number in self._committed(id, version):
                 return
             block, serial = Block.from_bytes(data), self._number(keys.SERIAL_KEY)
             block.check(self.codebooks.frames.size**2, self.codebooks.features.size**2)
@@ -127,43 +88,53 @@ class Writer(Records):
             first, frames = block.span.tolist()
             weight = len(block.point_cells) + 2 * len(block.frame_cells) + 8 * len(block.feature_times)
             placed = Placed(serial, first, frames, weight)
-            batch.put(key, json.dumps([placed, time.time()]).encode())
+            batch.put(key, values.STAGED.encode(values.Staged(placed, time.time())))
             batch.put(keys.SERIAL_KEY, b"%d" % (serial + 1))
 
     def commit(self, reference: Reference, *, position: bytes | None = None) -> None:
         """Make a reference appear, whole, in place of any other version."""
-        old, blocks = self.entry(reference.id), []
+        old = self.head(reference.id)
+        kept = shared_numbers(old.reference if old else None, reference)
         with self._batch(position) as batch:
-            for number in reference.numbers:
-                if placed := self._committed(old, reference.version, number):
-                    blocks.append(placed)
-                elif staged := self.read(key := keys.staged_key(reference.id, reference.version, number)):
-                    blocks.append(Placed(*json.loads(staged)[0]))
-                    batch.delete(key)
-                else:
-                    raise MissingBlockError(f"block {number} of reference {reference.id!r} is missing")
-            entry = Entry(reference, tuple(blocks))
-            if entry != old:
-                batch.put(keys.entry_key(reference.id), entry.to_bytes())
-                self._log(batch, reference.id, set(old.blocks if old else ()) - set(blocks))
+            if old and old.reference == reference:
+                return
+            numbers = chain(*beside(reference.numbers, kept))
+            blocks = {number: self._take_staged(batch, reference, number) for number in numbers}
+            if old:
+                for dropped in beside(old.reference.numbers, kept):
+                    self._retire(batch, self._take_placed(batch, old, dropped))
+                if old.inline or not reference.learned:  # otherwise the blocks that are kept stay as they lie
+                    blocks.update(zip(kept, self._take_placed(batch, old, kept), strict=True))
+            if reference.learned:
+                prefix = keys.placed_prefix(reference.id)
+                for number, placed in blocks.items():
+                    batch.put(keys.numbered(prefix, number), values.PLACED.encode(placed))
+                batch.put(keys.FORMAT_KEY, b"%d" % formats.CATALOG_FOLDER.writes)  # format 1 has no such keys
+            inline = () if reference.learned else tuple(blocks[number] for number in reference.numbers)
+            batch.put(keys.entry_key(reference.id), Head(reference, inline).to_bytes())
+            self._log(batch, reference.id)
 
     def unbroken(self, reference: Reference) -> int:
         """How many of a reference's last blocks are here, with none missing between them."""
-        old = self.entry(reference.id)
-        for count, number in enumerate(reversed(reference.numbers)):
-            key = keys.staged_key(reference.id, reference.version, number)
-            if not (self._committed(old, reference.version, number) or self.read(key)):
-                return count
-        return reference.blocks
+        committed, start = self._committed(reference.id, reference.version), reference.numbers.stop
+        while start > reference.first_block:
+            if start - 1 in committed:
+                start = max(committed.start, reference.first_block)
+            elif self.read(keys.staged_key(reference.id, reference.version, start - 1)):
+                start -= 1
+            else:
+                break
+        return reference.numbers.stop - start
 
     def remove(self, id: str, *, position: bytes | None = None) -> bool:
-        old = self.entry(id)
+        old = self.head(id)
         with self._batch(position) as batch:
             for key, staged in keys.scan(self._database, keys.staged_key(id)):
                 self._unstage(batch, key, staged)
             if old:
                 batch.delete(keys.entry_key(id))
-                self._log(batch, id, set(old.blocks))
+                self._retire(batch, self._take_placed(batch, old, old.reference.numbers))
+                self._log(batch, id)
         return old is not None
 
     def drop_block(self, id: str, version: str, number: int, *, position: bytes | None = None) -> None:
@@ -177,27 +148,40 @@ class Writer(Records):
         with self._batch(position):
             pass
 
-    def set_shards(self, names: list[str], indexed: Set[int]) -> None:
+    def set_shards(self, names: list[str], indexed: Set[int], filed: values.Filed) -> None:
         """Switch readers to these shard files, which hold the blocks `indexed`, and clear away what is obsolete."""
         with self._batch(None) as batch:
-            batch.put(keys.SHARDS_KEY, json.dumps(names).encode())
+            batch.put(keys.SHARDS_KEY, values.SHARD_NAMES.encode(names))
+            batch.put(keys.FILED_KEY, values.FILED.encode(filed))
             for serial in self.removed_blocks() - indexed:
                 batch.delete(keys.numbered(keys.REMOVED, serial))
             for key, staged in keys.scan(self._database, keys.STAGED):
-                if json.loads(staged)[1] < time.time() - _ABANDONED_AFTER:
+                if values.STAGED.decode(staged).time < time.time() - _ABANDONED_AFTER:
                     self._unstage(batch, key, staged)
 
-    @staticmethod
-    def _committed(entry: Entry | None, version: str, number: int) -> Placed | None:
-        held = entry and entry.reference.version == version and number in entry.reference.numbers
-        return entry.blocks[number - entry.reference.first_block] if entry and held else None
+    def _committed(self, id: str, version: str) -> range:
+        reference = self.get(id)
+        return reference.numbers if reference and reference.version == version else range(0)
 
-    def _log(self, batch: WriteBatch, id: str, dead: set[Placed]) -> None:
+    def _take_staged(self, batch: WriteBatch, reference: Reference, number: int) -> Placed:
+        if not (staged := self.read(key := keys.staged_key(reference.id, reference.version, number))):
+            raise MissingBlockError(f"block {number} of reference {reference.id!r} is missing")
+        batch.delete(key)
+        return values.STAGED.decode(staged).placed
+
+    def _take_placed(self, batch: WriteBatch, head: Head, numbers: range) -> tuple[Placed, ...]:
+        for number in () if head.inline else numbers:
+            batch.delete(keys.numbered(keys.placed_prefix(head.reference.id), number))
+        return self.placed(head, numbers)
+
+    def _retire(self, batch: WriteBatch, dead: Iterable[Placed]) -> None:
         for placed in dead:
             # A shard keeps a dead block's postings until it is rebuilt. This note lets readers discount them.
             block = Block.from_bytes(self.read(keys.block_key(placed.serial)) or b"")
             batch.put(keys.numbered(keys.REMOVED, placed.serial), block.point_cells.tobytes())
             self._erase(batch, placed.serial)
+
+    def _log(self, batch: WriteBatch, id: str) -> None:
         revision = self.revision
         batch.put(keys.numbered(keys.LOG, revision), id.encode())
         batch.put(keys.REVISION_KEY, b"%d" % (revision + 1))
@@ -206,7 +190,7 @@ class Writer(Records):
 
     def _unstage(self, batch: WriteBatch, key: bytes, staged: bytes) -> None:
         batch.delete(key)
-        self._erase(batch, Placed(*json.loads(staged)[0]).serial)
+        self._erase(batch, values.STAGED.decode(staged).placed.serial)
 
     def _erase(self, batch: WriteBatch, serial: int) -> None:
         for key, _ in keys.scan(self._database, keys.numbered(keys.BLOCK, serial)):
@@ -216,6 +200,7 @@ class Writer(Records):
     def _batch(self, position: bytes | None) -> Iterator[WriteBatch]:
         batch = WriteBatch(raw_mode=True)
         with rocksdb_errors(self.path):
+            keep_up(self.path, self._database)
             yield batch
             if position is not None:
                 batch.put(keys.POSITION_KEY, position)
