@@ -27,7 +27,7 @@ from reelwatch.index.multisequence import Ints, Keys, advance, begin, frontier, 
 from reelwatch.index.pruning import model_distance
 from reelwatch.index.topk import CLIP_SHARE, CLIP_SLACK, Query, make_query, top_k
 from reelwatch.ingest import find_videos
-from reelwatch.match.propose import by_frame
+from reelwatch.match.options import FrameSearch
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import Floats
 
@@ -165,7 +165,7 @@ def main() -> None:
             "60 s, no copy": measure(
                 clusters, list(real.reshape(-1, SECONDS, real.shape[1])), CLIP_SLACK, CLIP_SHARE, K
             ),
-            "one segment": measure(clusters, looks, by_frame.SLACK, 0.0, by_frame.K),
+            "one segment": measure(clusters, looks, FrameSearch().slack, 0.0, FrameSearch().k),
         }
     print("| method | " + " | ".join(columns) + " |\n|" + " --- |" * (len(columns) + 1))
     for name in METHODS:

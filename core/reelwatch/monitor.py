@@ -6,12 +6,14 @@ from contextlib import suppress
 
 from reelwatch.index.clusters import Clusters
 from reelwatch.learn.learner import Learner
-from reelwatch.match.gates import pass_gates
-from reelwatch.match.propose.candidate import Candidate, Look
-from reelwatch.match.propose.proposers import propose, unchanged
+from reelwatch.match.options import MatchOptions
+from reelwatch.match.propose.candidate import Candidate
+from reelwatch.match.propose.fingerprint import Look, fingerprint, unchanged
+from reelwatch.match.propose.proposers import propose
 from reelwatch.match.track.eligibility import expired, strip_for
 from reelwatch.match.track.evidence import with_shots
 from reelwatch.match.track.follow import follow
+from reelwatch.match.track.gates import pass_gates
 from reelwatch.match.track.track import Track
 from reelwatch.match.track.tracker import Tracker
 from reelwatch.match.verify.extend import extend
@@ -25,7 +27,7 @@ from reelwatch.sources.follow import stream_name
 from reelwatch.sources.run import Run
 from reelwatch.store.catalog import StoredCatalog
 from reelwatch.store.strips import Strip
-from reelwatch.stream import Watched
+from reelwatch.stream import Stream
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import Footage, screen
@@ -41,9 +43,15 @@ class Monitor:
     `explain` is called for each segment that does not match, with its candidates and what turned them down.
     """
 
-    def __init__(self, catalog: StoredCatalog, *, explain: Callable[[Explanation], None] | None = None) -> None:
-        self._catalog, self._explain = catalog, explain
-        self._streams: dict[str, Watched] = {}
+    def __init__(
+        self,
+        catalog: StoredCatalog,
+        *,
+        explain: Callable[[Explanation], None] | None = None,
+        options: MatchOptions | None = None,
+    ) -> None:
+        self._catalog, self._explain, self._options = catalog, explain, options or MatchOptions()
+        self._streams: dict[str, Stream] = {}
         self._stats = Stats()
         self._learned: list[Update] = []
 
@@ -57,7 +65,8 @@ class Monitor:
         source = os.fspath(source)
         stream = stream or stream_name(source)
         try:
-            for item in Run(source, stream, learn=learn):
+            # What is learned is filed under its epoch, so a run that learns needs a new one.
+            for item in Run(source, stream, learn=learn, epoch=None if learn else ""):
                 with suppress(VideoError):
                     yield from self.take(item)
                 self._catalog.learn(self.take_lessons())
@@ -83,7 +92,9 @@ class Monitor:
         alerts = []
         if stream is None or last is None:
             alerts = self.end(segment.stream, "stream_interrupted")
-            stream = self._streams[segment.stream] = Watched(Tracker(segment.stream, Clock(segment.epoch)))
+            stream = self._streams[segment.stream] = Stream(
+                Tracker(segment.stream, Clock(segment.epoch), self._options.track)
+            )
         start, unseen = stream.tracker.clock.place(segment, screening)
         footage = Footage.place(segment.data, screening, start)
         stream.remember(segment.sequence, footage)
@@ -125,6 +136,7 @@ class Monitor:
                     track.stretch,
                     1,
                     state.history.end,
+                    self._options.verify,
                 )
         for track in list(state.tracker.tracks):
             over = track.stream_end < state.tracker.clock.end - 0.5
@@ -138,23 +150,30 @@ class Monitor:
         state = self._streams.get(stream)
         alerts = self.end(stream, "stream_interrupted")
         if state:
-            self._streams[stream] = Watched(state.tracker, learner=state.learner, learn=state.learn)
+            self._streams[stream] = Stream(state.tracker, learner=state.learner, learn=state.learn)
         return alerts
 
-    def _examine(self, stream: Watched, clusters: Clusters, picture: Picture) -> list[Refused]:
+    def _examine(self, stream: Stream, clusters: Clusters, picture: Picture) -> list[Refused]:
         with self._stats.timing("track"):
             resumptions = self._follow(stream, clusters, picture)
         # Visual words cost more than all the rest, and may sit out one look where they had nothing to add to the last.
         before = stream.history.look_before(picture.time) if stream.settled else None
-        words = not (before and (stream.tracker.covers(picture.time) or unchanged(before, picture)))
-        look, candidates = propose(clusters, picture, self._stats, words=words)
+        words = not (
+            before and (stream.tracker.covers(picture.time) or unchanged(before, picture, self._options.propose))
+        )
+        with self._stats.timing("fingerprint"):
+            look = fingerprint(picture, self._options.propose, words=words)
+        with self._stats.timing("search"):
+            candidates = propose(clusters, look, self._options.propose, self._stats)
         with self._stats.timing("verify"):
             refused = self._verify(stream, clusters, look, resumptions + candidates)
         stream.settled = words and not any(candidate.gate in UNDECIDED for candidate in refused)
         return refused
 
-    def _verify(self, stream: Watched, clusters: Clusters, look: Look, candidates: list[Candidate]) -> list[Refused]:
-        outcomes = list(pass_gates(self._catalog.strips, stream.history, stream.tracker, look, candidates))
+    def _verify(self, stream: Stream, clusters: Clusters, look: Look, candidates: list[Candidate]) -> list[Refused]:
+        outcomes = list(
+            pass_gates(self._catalog.strips, stream.history, stream.tracker, look, candidates, self._options.verify)
+        )
         verified = {candidate.entry.reference.id for candidate, refusal in outcomes if refusal is None}
         self._keep_evidence(stream, clusters, look.picture.time, verified)
         self._stats.candidates += sum(candidate.strength >= 1 for candidate, _ in outcomes)
@@ -165,15 +184,15 @@ class Monitor:
             if refusal
         ]
 
-    def _keep_evidence(self, stream: Watched, clusters: Clusters, now: float, verified: set[str]) -> None:
+    def _keep_evidence(self, stream: Stream, clusters: Clusters, now: float, verified: set[str]) -> None:
         """From the looks, and from the latest segment's dense samples where the verifier has just asked for them."""
         for track in stream.tracker.tracks:
             pictures = [look for footage in stream.history.segments for look in footage.looks]
-            if track.reference in verified and track is stream.tracker.track_of(track.reference):
+            if track.id in verified and track is stream.tracker.track_of(track.id):
                 pictures += stream.history.segments[-1].pictures(track.stretch.exact)
             track.shots = with_shots(track.shots, self._strip(stream, clusters, track, now), track.stretch, pictures)
 
-    def _follow(self, stream: Watched, clusters: Clusters, picture: Picture) -> list[Candidate]:
+    def _follow(self, stream: Stream, clusters: Clusters, picture: Picture) -> list[Candidate]:
         """Carry each open match on to this look. Those that will not go are candidates to be verified afresh."""
         resumptions = []
         for track in stream.tracker.tracks:
@@ -182,33 +201,33 @@ class Monitor:
                 continue
             previous = stream.history.look_before(picture.time)
             unbroken = previous is not None and previous.time <= stretch.end + 0.05
-            followed = follow(strip, stretch, picture, previous)
+            followed = follow(strip, stretch, picture, previous, self._options)
             if followed is None and unbroken:
-                stretch = extend(strip, stream.history, stretch, 1, picture.time + 0.05)
+                stretch = extend(strip, stream.history, stretch, 1, picture.time + 0.05, self._options.verify)
             track.stretch = followed or stretch
             predicted = round(stretch.line.at(picture.time))
             if track.stretch.end < picture.time - 0.05 and 0 <= predicted < strip.length:
                 resumptions.append(Candidate(strip.entry, stretch.transform, (predicted,), "match", 1.0))
         return resumptions
 
-    def _drop_removed(self, stream: Watched, clusters: Clusters) -> list[Alert]:
+    def _drop_removed(self, stream: Stream, clusters: Clusters) -> list[Alert]:
         alerts = []
         for track in list(stream.tracker.tracks):
-            entry = clusters.entries.get(track.reference)
+            entry = clusters.entries.get(track.id)
             if (
                 entry is None
-                or entry.reference.version != track.manifest.version
+                or entry.reference.version != track.reference.version
                 or expired(entry.reference, stream.tracker, track.stream_end)
             ):
                 alerts += stream.tracker.close(track, "reference_removed")
             else:
-                track.manifest = entry.reference
+                track.reference = entry.reference
         return alerts
 
-    def _strip(self, stream: Watched, clusters: Clusters, track: Track, now: float) -> Strip:
-        return strip_for(self._catalog.strips, clusters.entries[track.reference], stream.tracker, now)
+    def _strip(self, stream: Stream, clusters: Clusters, track: Track, now: float) -> Strip:
+        return strip_for(self._catalog.strips, clusters.entries[track.id], stream.tracker, now)
 
-    def _learn(self, stream: Watched, clusters: Clusters, footage: Footage, seconds: float) -> None:
+    def _learn(self, stream: Stream, clusters: Clusters, footage: Footage, seconds: float) -> None:
         if stream.learner is None or stream.learner.outlived(footage):
             stream.learner = Learner(clusters, stream.tracker.stream, stream.tracker.clock.epoch, footage)
         stream.learn = seconds
@@ -235,7 +254,7 @@ class Monitor:
         """Go on from a snapshot as if never interrupted, given the latest `lookback` segments again."""
         self.forget(stream)
         if snapshot != _UNKNOWN:
-            self._streams[stream] = Watched.restored(stream, snapshot, segments)
+            self._streams[stream] = Stream.restored(stream, snapshot, segments, self._options.track)
 
     def forget(self, stream: str) -> None:
         """Drop a stream without ending its matches, as when another monitor takes it over."""

@@ -78,3 +78,10 @@ def test_a_stream_that_has_stopped_expires(studio, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     assert list(Monitor(studio.catalog).watch(playlist, "third", learn=30)) == []
     assert [entry.reference.learned.stream for entry in studio.catalog.clusters().entries.values()] == ["third"]
+
+
+def test_a_second_run_over_the_same_catalog_learns_too(studio):
+    for seed in (1, 2):
+        playlist = studio.record(filler(seed, 8))
+        assert list(Monitor(studio.catalog).watch(playlist, "channel", learn=600)) == []
+    assert [alert.match.reference for alert in Monitor(studio.catalog).watch(playlist, "relay")] == ["channel"] * 2

@@ -159,3 +159,14 @@ def test_references_that_carry_a_streams_graphics_do_not_crowd_out_a_copy_under_
     (match,) = studio.matches([branded(crop(frame, 0.2, 0.1, 0.7)) for frame in cut(ADVERT, 2, 8)])
     assert match.reference == "advert"
     assert times(match) == approx((0, 6, 2, 8), abs=0.5)
+
+
+def test_a_source_that_fails_ends_its_matches_before_it_raises(studio):
+    studio.add(advert=ADVERT)
+    playlist, alerts = studio.record(ADVERT), []
+    unreadable = playlist.with_name("channel-00003.ts")
+    unreadable.unlink()
+    unreadable.mkdir()
+    with pytest.raises(VideoError, match="Is a directory"):
+        alerts.extend(Monitor(studio.catalog).watch(playlist))
+    assert [(alert.kind, alert.reason) for alert in alerts] == [("started", None), ("ended", "stream_interrupted")]

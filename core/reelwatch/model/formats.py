@@ -39,5 +39,5 @@ CATALOG_TOPIC = Format("catalog record", (1,))
 """The `format` header of the catalog topic and its listing."""
 STATE_TOPIC = Format("stream state", (2,))
 """The `format` header of the state topic."""
-SNAPSHOT = Format("snapshot", (1,))
-"""What a monitor saves of a stream. It travels inside the state topic's records."""
+SNAPSHOT = Format("snapshot", (1, 2))
+"""match/track/snapshot.py: what a monitor saves of a stream. It travels inside the state topic's records."""

@@ -2,11 +2,15 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
+from unicodedata import normalize
+
+import msgspec
 
 from reelwatch.model.errors import CatalogError
+from reelwatch.model.ranges import Range, length, union, without
 
 MAX_POLICY_BYTES = 16_384
 _MIN_OUTSIDE = 1.0
@@ -34,30 +38,30 @@ class Policy:
                 raise CatalogError(f"an excluded range must end after it starts, unlike {start:g}-{end:g}")
         if self.expires is not None and not math.isfinite(self.expires):
             raise CatalogError("an expiry must be a moment in time")
-        if len(json.dumps(self.to_json(), ensure_ascii=False).encode(errors="replace")) > MAX_POLICY_BYTES:
+        if len(json.dumps(set_fields(self), ensure_ascii=False).encode(errors="replace")) > MAX_POLICY_BYTES:
             raise CatalogError(f"a reference's policy and metadata may take {MAX_POLICY_BYTES:,} bytes")
 
     def expired(self, now: float) -> bool:
         return self.expires is not None and now >= self.expires
 
-    def reportable(self, start: float, end: float, seen: float) -> bool:
-        """Whether a match that saw `seen` seconds of the reference, between `start` and `end`, is long enough."""
-        reached = start
-        for first, last in sorted(self.excluded):
-            first, last = max(first, reached), min(last, end)
-            if last > first:
-                seen, reached = seen - (last - first), last
-        return seen >= max(self.min_seconds, _MIN_OUTSIDE if reached > start else 0.0)
+    def authorizes(self, stream: str) -> bool:
+        """Names that differ only in how Unicode spells an accent are one name."""
+        return normalize("NFC", stream) in (normalize("NFC", name) for name in self.authorized)
 
-    def to_json(self) -> dict[str, Any]:
-        """The fields that are set."""
-        fields = {name: getattr(self, name) for name in self.__slots__}
-        return {name: value for name, value in fields.items() if value or (name == "expires" and value is not None)}
+    def reportable(self, shown: Iterable[Range]) -> bool:
+        """Whether a match that showed these ranges of the reference is long enough."""
+        shown = union(shown)
+        counted = length(without(shown, self.excluded))
+        return counted >= max(self.min_seconds, _MIN_OUTSIDE if counted < length(shown) else 0.0)
 
-    @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> Self:
-        ranges = tuple((start, end) for start, end in fields.get("excluded", ()))
-        return cls(**{**fields, "authorized": tuple(fields.get("authorized", ())), "excluded": ranges})
+
+def set_fields(policy: Policy) -> dict[str, Any]:
+    """The fields that are not at their defaults, which are all that is stored."""
+    return {
+        name: value
+        for name, value in msgspec.to_builtins(policy).items()
+        if value or (name == "expires" and value is not None)
+    }
 
 
 NO_POLICY = Policy()

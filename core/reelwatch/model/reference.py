@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from reelwatch.model.policy import NO_POLICY, Policy
+import msgspec
+
+from reelwatch.model.policy import NO_POLICY, Policy, set_fields
 
 LEARNED_PREFIX = "learned:"
 """What the ids of learned streams start with."""
 MAX_LEARNED_SECONDS = 24 * 3600
 """The longest that a stream can be remembered."""
+_REQUIRED = "id", "version", "duration", "aspect", "blocks"
 
 
 class Learned(NamedTuple):
@@ -43,18 +46,14 @@ class Reference:
         return range(self.first_block, self.first_block + self.blocks)
 
     def to_json(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in ("id", "version", "duration", "aspect", "blocks")}
-        extras = {"policy": self.policy.to_json(), "first_block": self.first_block, "learned": self.learned}
-        return fields | {name: value for name, value in extras.items() if value}
+        """Leaves out what is at its default, so that a reelwatch which lacks a field can read references without it."""
+        fields = msgspec.to_builtins(self) | {"policy": set_fields(self.policy)}
+        return {name: value for name, value in fields.items() if value or name in _REQUIRED}
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
-        revived: dict[str, Any] = dict(fields)
-        if "policy" in fields:
-            revived["policy"] = Policy.from_json(fields["policy"])
-        if "learned" in fields:
-            revived["learned"] = Learned(*fields["learned"])
-        return cls(**revived)
+        """Unknown fields are passed over. Raises ValueError or CatalogError for what is no reference."""
+        return msgspec.convert(fields, cls)
 
     def to_bytes(self) -> bytes:
         return json.dumps(self.to_json(), separators=(",", ":")).encode()

@@ -8,7 +8,7 @@ import numpy as np
 from reelwatch.fingerprint import frame
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.topk import CLIP_SHARE, CLIP_SLACK, detail, make_query, top_k
-from reelwatch.match.propose.by_frame import RADIUS, SLACK
+from reelwatch.match.options import FrameSearch
 from reelwatch.model.alert import Alert
 from reelwatch.model.errors import VideoError
 from reelwatch.search.results import SearchResult
@@ -16,6 +16,7 @@ from reelwatch.video.borders import content_boxes, is_blank
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import Floats, box_transform
 
+_SEARCH = FrameSearch()
 _MOST_KEYFRAMES = 60
 _MODELS_PER_RESULT = 4
 _LEAST_SHARE = 0.1
@@ -67,9 +68,9 @@ def _nearest(clusters: Clusters, times: Floats, descriptors: Floats, top: int) -
     if not len(times):
         return []
     poses = np.stack([descriptors, frame.mirrored(descriptors)])
-    for slack, share in ((CLIP_SLACK, CLIP_SHARE), (SLACK, _LEAST_SHARE)):  # copies; if few, similar ones too
+    for slack, share in ((CLIP_SLACK, CLIP_SHARE), (_SEARCH.slack, _LEAST_SHARE)):  # copies; if few, similar ones too
         query = make_query(clusters, poses, slack, share)
-        near = detail(clusters, query, top_k(clusters, query, _MODELS_PER_RESULT * top), RADIUS)
+        near = detail(clusters, query, top_k(clusters, query, _MODELS_PER_RESULT * top), _SEARCH.radius)
         if len(set(near.serials.tolist())) >= top:
             break
     closest: dict[tuple[str, int], dict[int, int]] = {}
@@ -79,7 +80,7 @@ def _nearest(clusters: Clusters, times: Floats, descriptors: Floats, top: int) -
     results = []
     for (id, _), by_keyframe in sorted(closest.items()):
         rows = list(by_keyframe.values())
-        score = 0.5 * float((1 - near.distances[rows] / RADIUS).sum()) / len(times)
+        score = 0.5 * float((1 - near.distances[rows] / _SEARCH.radius).sum()) / len(times)
         there, here = near.times[rows] / RATE, times[near.keyframes[rows]]
         start, end, first, last = map(float, (there.min(), there.max(), here.min(), here.max()))
         results.append(SearchResult(id, start, end, first, last, round(score, 3), verified=False))

@@ -9,7 +9,8 @@ import numpy as np
 from reelwatch.fingerprint.block import Block
 from reelwatch.fingerprint.features import Features, unpack_shapes
 from reelwatch.index.clusters import Clusters
-from reelwatch.match.propose.by_words import WordSearch, word_candidates
+from reelwatch.match.options import WordSearch
+from reelwatch.match.propose.by_words import word_candidates
 from reelwatch.match.propose.candidate import Candidate
 from reelwatch.search.sighting import Sighting
 from reelwatch.video.picture import project

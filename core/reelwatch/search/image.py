@@ -9,8 +9,9 @@ import numpy as np
 from reelwatch.fingerprint.features import PIXELS, find_features
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.neighbours import Effort
+from reelwatch.match.options import FrameSearch, ViewOptions, WordSearch
 from reelwatch.match.propose.by_frame import frame_candidates
-from reelwatch.match.propose.by_words import WordSearch, word_candidates
+from reelwatch.match.propose.by_words import word_candidates
 from reelwatch.match.propose.candidate import Candidate
 from reelwatch.match.propose.views import find_views
 from reelwatch.search.expansion import expand
@@ -33,6 +34,7 @@ THOROUGH = ImageSearch(
         Effort(cells=1024, postings=20_000, neighbours=32, radius=0.2, stop_share=0.01),
         shortlist=200,
         inliers=1,
+        least=0.0,
         scales=(0.1, 14.0),
     )
 )
@@ -71,8 +73,8 @@ def search_image(
 
 
 def _propose(clusters: Clusters, picture: Picture, words: WordSearch) -> Iterator[Candidate]:
-    views = find_views(picture)
-    yield from frame_candidates(clusters, picture, views.transforms)[0]
+    views = find_views(picture, ViewOptions())
+    yield from frame_candidates(clusters, picture, FrameSearch(), views.transforms)[0]
     for share, count in _SIZES:
         features = find_features(picture, WHOLE, count, round(share * PIXELS))
         yield from word_candidates(clusters, features, picture.aspect, words)

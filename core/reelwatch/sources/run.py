@@ -13,10 +13,17 @@ from reelwatch.sources.outages import Outage
 
 
 class Run:
-    """A source's segments under a new epoch, with an End at each outage and one at the last."""
+    """A source's segments under one epoch, a new one by default, with an End at each outage and one at the last."""
 
-    def __init__(self, source: str, stream: str, timeout: float = TIMEOUT_SECONDS, learn: float | None = None) -> None:
-        self.stream, self.epoch = stream, uuid.uuid4().hex[:16]
+    def __init__(
+        self,
+        source: str,
+        stream: str,
+        timeout: float = TIMEOUT_SECONDS,
+        learn: float | None = None,
+        epoch: str | None = None,
+    ) -> None:
+        self.stream, self.epoch = stream, uuid.uuid4().hex[:16] if epoch is None else epoch
         self.live = Event()
         """Set before the first item of a source that is not a recording."""
         self.unwanted = Event()

@@ -1,6 +1,6 @@
 """Candidates by visual words: keyframes are ranked by TF-IDF, and the best must bear out one transform."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numba import njit
@@ -9,38 +9,14 @@ from reelwatch.fingerprint.features import Features, unpack_shapes
 from reelwatch.fingerprint.frame import MIRROR
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.multisequence import Ints
-from reelwatch.index.neighbours import TIME_BITS, Effort, Neighbours, find_neighbours
+from reelwatch.index.neighbours import TIME_BITS, Neighbours, find_neighbours
+from reelwatch.match.options import WordSearch
 from reelwatch.match.propose.candidate import Candidate
 from reelwatch.match.propose.geometry import fit_pairs
 from reelwatch.video.picture import Floats
 
 
-@dataclass(frozen=True, slots=True)
-class WordSearch:
-    effort: Effort
-    shortlist: int
-    """Keyframes whose geometry is checked."""
-    inliers: int
-    """The fewest that make a candidate."""
-    tf_idf: bool = True
-    least: float = 0.0
-    """Keyframes that could not reach this strength are passed over."""
-    scales: tuple[float, float] = 0.2, 4.5
-    """A copy is between these multiples of the reference's size, each measured against its own picture."""
-
-
-LIVE = WordSearch(
-    Effort(cells=40, postings=3000, neighbours=64, radius=0.16, stop_share=0.002), shortlist=24, inliers=3, least=1.0
-)
-
-_WORTH_TRYING = 2.1
-_USUAL_RARITY = 2000
-"""A usual word occurs in one of this many keyframes."""
-
-
-def word_candidates(
-    clusters: Clusters, features: Features, aspect: float, search: WordSearch = LIVE
-) -> list[Candidate]:
+def word_candidates(clusters: Clusters, features: Features, aspect: float, search: WordSearch) -> list[Candidate]:
     """A candidate for each reference and pose that has enough inliers, the strongest first."""
     if not len(features) or not clusters.shards:
         return []
@@ -57,25 +33,25 @@ def word_candidates(
         weights[order],
         search.shortlist,
         search.inliers,
-        search.least * _WORTH_TRYING,
+        search.least * search.worth_trying,
     )
     seen = np.vstack([features.shapes, mirrored.shapes]).astype(np.float64) * _isotropic(aspect)
     known = unpack_shapes(near.shapes[order]).astype(np.float64)
 
-    fits = []
+    fits, limits = [], (search.max_turn, search.max_growth, search.tolerance, search.most_seeds)
     for start, end in spans.tolist():
         rows = order[start:end]
         keyframe, flipped = divmod(int(groups[rows[0]]), 2)
         entry, points = clusters.owners[keyframe >> TIME_BITS], near.features[rows]
         stretch = _isotropic(entry.reference.aspect)
-        affine, inliers, weight = fit_pairs(known[start:end] * stretch, seen[points], points, weights[rows])
+        affine, inliers, weight = fit_pairs(known[start:end] * stretch, seen[points], points, weights[rows], *limits)
         scale = abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]) ** 0.5
         if inliers.sum() >= search.inliers and search.scales[0] < scale < search.scales[1]:
             transform = affine * stretch[:3] / _isotropic(aspect)[:3, None]
             used = frozenset((points[inliers] % len(features)).tolist())
             time = keyframe & (1 << TIME_BITS) - 1
             transform = MIRROR @ transform if flipped else transform
-            fits.append(Candidate(entry, transform, (time,), "words", weight / _WORTH_TRYING, used))
+            fits.append(Candidate(entry, transform, (time,), "words", weight / search.worth_trying, used))
     return _gather(sorted(fits, key=lambda fit: (-fit.strength, fit.entry.reference.id, fit.times)))
 
 
@@ -93,7 +69,7 @@ def _weights(near: Neighbours, keyframes: int, search: WordSearch) -> Floats:
         return np.full(len(near.features), 0.5)
     horizons = near.horizons[near.features]
     closeness = 1 - (near.distances / horizons) ** 2 * np.sqrt(horizons / search.effort.radius)
-    return np.asarray(closeness / (1 + np.log1p(near.cell_sizes / (1 + keyframes / _USUAL_RARITY)) / 5))
+    return np.asarray(closeness / (1 + np.log1p(near.cell_sizes / (1 + keyframes / search.usual_rarity)) / 5))
 
 
 @njit(cache=True, nogil=True)

@@ -4,17 +4,7 @@ from dataclasses import dataclass
 
 from reelwatch.index.entry import Entry
 from reelwatch.model.explanation import Source
-from reelwatch.video.picture import Box, Floats, Picture
-
-
-@dataclass(frozen=True, slots=True)
-class Look:
-    """A picture of a stream that is searched for, and the box inside its bars."""
-
-    picture: Picture
-    box: Box
-    insets: tuple[Box, ...] = ()
-    """Smaller boxes to which a copy may be confined."""
+from reelwatch.video.picture import Floats
 
 
 @dataclass(frozen=True, slots=True)

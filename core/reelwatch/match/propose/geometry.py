@@ -7,15 +7,18 @@ from numpy.typing import NDArray
 from reelwatch.index.multisequence import Ints
 from reelwatch.video.picture import Floats
 
-_MAX_TURN, _MAX_GROWTH = 0.45, 1.6
-"""How far a pair's own change of angle (radians) and size (a factor) may lie from the transform's."""
-_TOLERANCE = 0.035
-"""How far a point may lie from where the transform puts it, as a share of the reference's size on air."""
-_MAX_SEEDS = 48
-
 
 @njit(cache=True, nogil=True, fastmath=True)
-def fit_pairs(known: Floats, seen: Floats, features: Ints, weights: Floats) -> tuple[Floats, NDArray[np.bool_], float]:
+def fit_pairs(
+    known: Floats,
+    seen: Floats,
+    features: Ints,
+    weights: Floats,
+    max_turn: float,
+    max_growth: float,
+    tolerance: float,
+    most_seeds: int,
+) -> tuple[Floats, NDArray[np.bool_], float]:
     """The affine map from `known` to `seen` with the most weight behind it, its inliers, and that weight.
 
     Both are rows of x, y, size and angle, with x and y in the units of size. One pair fixes a similarity, so this
@@ -26,7 +29,7 @@ def fit_pairs(known: Floats, seen: Floats, features: Ints, weights: Floats) -> t
     order = np.argsort(-weights, kind="mergesort")
     best, best_weight, best_turn, best_shift = np.zeros(len(known), np.bool_), 0.0, 1 + 0j, 0j
     inliers, taken = best.copy(), np.empty(len(known), np.int64)
-    for seed in order[:_MAX_SEEDS]:
+    for seed in order[:most_seeds]:
         if best[seed]:
             continue
         turn, shift, weight = turns[seed], target[seed] - turns[seed] * source[seed], 0.0
@@ -36,9 +39,9 @@ def fit_pairs(known: Floats, seen: Floats, features: Ints, weights: Floats) -> t
             for pair in order:
                 ratio = turns[pair] / turn
                 size = abs(ratio)
-                if not 1 / _MAX_GROWTH < size < _MAX_GROWTH or ratio.real < size * np.cos(_MAX_TURN):
+                if not 1 / max_growth < size < max_growth or ratio.real < size * np.cos(max_turn):
                     continue
-                reach = _TOLERANCE + (0.3, 0.1, 0.06)[round] * abs(source[pair] - source[seed])
+                reach = tolerance + (0.3, 0.1, 0.06)[round] * abs(source[pair] - source[seed])
                 if abs(turn * source[pair] + shift - target[pair]) > reach * abs(turn):
                     continue
                 repeated = False

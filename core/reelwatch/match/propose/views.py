@@ -11,19 +11,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from reelwatch.match.options import ViewOptions
 from reelwatch.video.borders import content_boxes
 from reelwatch.video.picture import CORNERS, Box, Floats, Gray, Picture, box_transform, halve, project
-
-_MOST_INSETS, _MOST_SCREENS = 3, 1
-_LINES = 7
-"""The strongest rows and columns that are tried as an inset's sides."""
-_MIN_SIDE, _MIN_EDGE = 0.1, 0.55
-"""An inset's least width and height, and the share of each side that must be a visible edge."""
-_MIN_AREA = 0.04
-_SAME = 0.025
-_CLEAR = 0.9
-_BEZELS = 12, 28, 56
-"""Grey levels above the picture's darkest at which a screen is sought within its dark surround."""
 
 
 class Views(NamedTuple):
@@ -38,28 +28,37 @@ class Views(NamedTuple):
     """A view whose foot seems to lie under a banner, and the share of its height above that."""
 
 
-def find_views(picture: Picture) -> Views:
-    boxes, rectangles = content_boxes(picture.luma), _insets(picture.luma)
+def find_views(picture: Picture, options: ViewOptions) -> Views:
+    boxes, rectangles = content_boxes(picture.luma), _insets(picture.luma, options)
     views = [box_transform(box) for box in reversed(boxes)]
     insets = [box_transform(box) for box, _ in rectangles]
     outlines = [project(view, CORNERS) for view in views]
-    for found, most in ((insets, _MOST_INSETS), (_screens(picture.luma), _MOST_SCREENS)):
+    for found, most in ((insets, options.most_insets), (_screens(picture.luma, options), options.most_screens)):
         for view in found:
             outline = project(view, CORNERS)
-            if most and all(np.abs(outline - known).max() > _SAME for known in outlines):
+            if most and all(np.abs(outline - known).max() > options.same for known in outlines):
                 views.append(view)
                 outlines.append(outline)
                 most -= 1
-    clear = (box for box, merit in rectangles if merit >= _CLEAR and 0.08 < _area(box) / _area(boxes[-1]) < 0.85)
+    least, largest = options.clear_area
+    clear = (
+        box for box, merit in rectangles if merit >= options.clear and least < _area(box) / _area(boxes[-1]) < largest
+    )
     return Views(
-        boxes[-1], views, tuple(box for box, _ in rectangles), next(clear, None), _bannered(boxes[-1], rectangles)
+        boxes[-1],
+        views,
+        tuple(box for box, _ in rectangles),
+        next(clear, None),
+        _bannered(boxes[-1], rectangles, options),
     )
 
 
-def _bannered(box: Box, rectangles: list[tuple[Box, float]]) -> tuple[Floats, float] | None:
+def _bannered(box: Box, rectangles: list[tuple[Box, float]], options: ViewOptions) -> tuple[Floats, float] | None:
+    highest, lowest = options.banner_top
     for (left, top, right, bottom), _ in sorted(rectangles, key=lambda rectangle: rectangle[0][3]):
         share = (bottom - box[1]) / (box[3] - box[1])
-        if abs(top - box[1]) < _SAME and 0.68 < share < 0.88 and abs(left + right - box[0] - box[2]) < 2 * _SAME:
+        centred = abs(left + right - box[0] - box[2]) < 2 * options.same
+        if centred and abs(top - box[1]) < options.same and highest < share < lowest:
             return box_transform((left, box[1], right, box[3])), share
     return None
 
@@ -68,11 +67,19 @@ def _area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
-def _insets(luma: Gray) -> list[tuple[Box, float]]:
+def _insets(luma: Gray, options: ViewOptions) -> list[tuple[Box, float]]:
     """Upright rectangles with straight edges all round, the clearest first. The picture's own edge may be a side."""
-    found = _rectangles(_edge_sums(np.ascontiguousarray(luma.T)), _edge_sums(luma))
+    found = _rectangles(
+        _edge_sums(np.ascontiguousarray(luma.T)),
+        _edge_sums(luma),
+        options.lines,
+        options.min_side,
+        options.min_area,
+        options.min_edge,
+    )
     return [
-        (tuple(row[:4]), row[4]) for row in found[np.argsort(-found[:, 4], kind="stable")[: 2 * _MOST_INSETS]].tolist()
+        (tuple(row[:4]), row[4])
+        for row in found[np.argsort(-found[:, 4], kind="stable")[: 2 * options.most_insets]].tolist()
     ]
 
 
@@ -96,7 +103,7 @@ def _edge_sums(luma: Gray) -> NDArray[np.int16]:
 
 
 @njit(cache=True, nogil=True)
-def _lines(sums: NDArray[np.int16]) -> NDArray[np.int64]:
+def _lines(sums: NDArray[np.int16], count: int) -> NDArray[np.int64]:
     """The two edges of the picture and the rows with the longest edges, in order."""
     totals = np.zeros(len(sums))
     for row in range(1, len(sums) - 1):  # the best run of more edge than not
@@ -105,26 +112,28 @@ def _lines(sums: NDArray[np.int16]) -> NDArray[np.int64]:
             balance = sums[row, x] - 0.45 * x
             lowest, totals[row] = min(lowest, balance), max(totals[row], balance - lowest)
     sharpness = totals.copy()
-    lines = np.zeros(_LINES + 2, np.int64)
+    lines = np.zeros(count + 2, np.int64)
     lines[1] = len(totals) - 1
-    for number in range(_LINES):
+    for number in range(count):
         row = lines[2 + number] = int(sharpness.argmax())
         sharpness[max(row - 3, 0) : row + 4] = -1
     return np.sort(lines)
 
 
 @njit(cache=True, nogil=True)
-def _rectangles(columns: NDArray[np.int16], rows: NDArray[np.int16]) -> Floats:
+def _rectangles(
+    columns: NDArray[np.int16], rows: NDArray[np.int16], lines: int, min_side: float, min_area: float, min_edge: float
+) -> Floats:
     """Rows of left, top, right, bottom and merit."""
     width, height = len(columns) - 1, len(rows) - 1
-    xs, ys = _lines(columns), _lines(rows)
+    xs, ys = _lines(columns, lines), _lines(rows, lines)
     found, count = np.empty((len(xs) ** 4, 5)), 0
     for left in xs:
-        for right in xs[xs >= left + _MIN_SIDE * width]:
+        for right in xs[xs >= left + min_side * width]:
             for top in ys:
                 for bottom in ys:
                     across, down = right - left, bottom - top
-                    if down < 2.5 * _MIN_SIDE * height or not _MIN_AREA <= across * down / (width * height) < 0.9:
+                    if down < 2.5 * min_side * height or not min_area <= across * down / (width * height) < 0.9:
                         continue
                     sides = (
                         (columns[left, bottom] - columns[left, top]) / down,
@@ -134,7 +143,7 @@ def _rectangles(columns: NDArray[np.int16], rows: NDArray[np.int16]) -> Floats:
                     )
                     borrowed = int(left == 0) + int(right == width) + int(top == 0) + int(bottom == height)
                     clarity = (sum(sides) - borrowed) / (4 - borrowed)
-                    if min(sides) >= _MIN_EDGE * 0.8 and clarity >= _MIN_EDGE + 0.1 * borrowed:
+                    if min(sides) >= min_edge * 0.8 and clarity >= min_edge + 0.1 * borrowed:
                         merit = (
                             (clarity + min(sides)) / 2
                             - 0.1 * borrowed
@@ -146,24 +155,24 @@ def _rectangles(columns: NDArray[np.int16], rows: NDArray[np.int16]) -> Floats:
     return found[:count]
 
 
-def _screens(luma: Gray) -> list[Floats]:
+def _screens(luma: Gray, options: ViewOptions) -> list[Floats]:
     """Bright four-sided shapes that lie wholly within a darker surround."""
     small = halve(luma)
     height, width = small.shape
     darkest = float(np.partition(small[::4, ::4], small.size // 800, axis=None)[small.size // 800])
     screens = []
-    for level in _BEZELS:
+    for level in options.bezels:
         bright = cv2.morphologyEx((small > darkest + level).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
         for contour in cv2.findContours(bright, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             area = -cv2.contourArea(contour, oriented=True) if len(contour) >= 4 else 0.0  # holes run the other way
-            if not 0.1 < area / small.size < 0.9:
+            if not options.screen_area[0] < area / small.size < options.screen_area[1]:
                 continue
             left, top, across, down = cv2.boundingRect(contour)
             if min(left, top, width - left - across, height - top - down) < 1:
                 continue
             hull = cv2.convexHull(contour)
             corners = cv2.approxPolyN(hull, 4).reshape(-1, 2).astype(np.float32) if len(hull) >= 4 else hull[:0]
-            if len(corners) == 4 and area > 0.9 * cv2.contourArea(corners):
+            if len(corners) == 4 and area > options.screen_fill * cv2.contourArea(corners):
                 offsets = corners - corners.mean(axis=0)
                 corners = (corners + 0.5 + 0.5 * np.sign(offsets))[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
                 outline = (corners / (width, height)).astype(np.float32)

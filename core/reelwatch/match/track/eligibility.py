@@ -10,9 +10,6 @@ from reelwatch.model.reference import Reference
 from reelwatch.store.strips import Strip, Strips
 from reelwatch.video.decode import RATE
 
-PRESENT = 7.0
-"""A stream's last seconds are its present, which it never matches. The verifier judges no further back than this."""
-
 
 def expired(reference: Reference, tracker: Tracker, now: float) -> bool:
     """An airing is judged by when it aired, if that is known. A learned stream expires by the clock that set it."""
@@ -24,7 +21,9 @@ def strip_for(strips: Strips, entry: Entry, tracker: Tracker, now: float) -> Str
     """The reference's strip, short of the present if it is this very stream."""
     learned = entry.reference.learned
     own = learned and (learned.stream, learned.epoch) == (tracker.stream, tracker.clock.epoch)
-    return Strip(strips, entry, round((now - PRESENT - learned.origin) * RATE) if learned and own else None)
+    return Strip(
+        strips, entry, round((now - tracker.options.present - learned.origin) * RATE) if learned and own else None
+    )
 
 
 def eligible(candidate: Candidate, strip: Strip, tracker: Tracker, now: float) -> Candidate | None:

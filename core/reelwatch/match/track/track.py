@@ -1,28 +1,21 @@
 """A track: the stretches that make up one airing of a reference."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-import numpy as np
-
+from reelwatch.match.options import TrackOptions
 from reelwatch.match.track.evidence import Shot
-from reelwatch.match.verify.line import Line
 from reelwatch.match.verify.stretch import Stretch
 from reelwatch.model.reference import Reference
 from reelwatch.video.decode import RATE
 
-GRACE = 3.0
-"""Seconds of other footage after which an airing is over."""
-
 _STEP = 1 / RATE
-_MAX_REWIND = 1.5
-"""Seconds by which the reference may step back within one airing. Any more, and it is being aired again."""
 
 
 @dataclass(slots=True)
 class Track:
     match_id: str
-    manifest: Reference
+    reference: Reference
     """As the catalog last had it: a policy can change, and a learned reference grows."""
     aspect: float
     """The stream's."""
@@ -30,8 +23,8 @@ class Track:
     """The latest."""
     stream_start: float
     reference_start: float
-    seen: float = 0.0
-    """Seconds of the reference in the stretches before the latest."""
+    earlier: list[tuple[float, float]] = field(default_factory=list)
+    """The ranges of the reference that the stretches before the latest showed."""
     scored: float = 0.0
     """Their scores, times their seconds."""
     reported: float | None = None
@@ -40,22 +33,26 @@ class Track:
     shots: list[Shot] = field(default_factory=list, repr=False)
 
     @classmethod
-    def open(cls, match_id: str, manifest: Reference, aspect: float, stretch: Stretch) -> Self:
-        return cls(match_id, manifest, aspect, stretch, stretch.start, _span(stretch, manifest.duration)[0])
+    def open(cls, match_id: str, reference: Reference, aspect: float, stretch: Stretch) -> Self:
+        return cls(match_id, reference, aspect, stretch, stretch.start, _span(stretch, reference.duration)[0])
 
     @property
-    def reference(self) -> str:
-        return self.manifest.id
+    def id(self) -> str:
+        return self.reference.id
 
     @property
     def duration(self) -> float:
-        return self.manifest.duration
+        return self.reference.duration
 
     @property
     def reportable(self) -> bool:
         """It has been reported, or its reference's policy says that it should be."""
-        policy = self.manifest.policy
-        return self.reported is not None or policy.reportable(self.reference_start, self.reference_end, self.seconds)
+        shown = [*self.earlier, _span(self.stretch, self.duration)]
+        return self.reported is not None or self.reference.policy.reportable(shown)
+
+    @property
+    def seen(self) -> float:
+        return sum(end - start for start, end in self.earlier)
 
     @property
     def stream_end(self) -> float:
@@ -77,16 +74,16 @@ class Track:
     @property
     def complete(self) -> bool:
         """The reference has run to its end."""
-        ends = self.stretch.placed and not self.manifest.learned
+        ends = self.stretch.placed and not self.reference.learned
         return ends and self.reference_end >= self.duration - 2.5 * _STEP
 
-    def continued_by(self, stretch: Stretch) -> bool:
-        if stretch.start - self.stream_end > GRACE:
+    def continued_by(self, stretch: Stretch, options: TrackOptions) -> bool:
+        if stretch.start - self.stream_end > options.grace:
             return False
         if not (self.stretch.placed and stretch.placed):
-            return stretch.start - self.stream_end < 0.75
+            return stretch.start - self.stream_end < options.still_grace
         handover = max(stretch.start, self.stream_end)
-        return stretch.line.at(handover) / RATE >= self.reference_end - min(_MAX_REWIND, self.duration / 2)
+        return stretch.line.at(handover) / RATE >= self.reference_end - min(options.max_rewind, self.duration / 2)
 
     def join(self, stretch: Stretch) -> None:
         """Go on with a stretch that `continued_by` accepts."""
@@ -100,24 +97,9 @@ class Track:
         start, end = _span(self.stretch, self.duration)
         stretch = replace(stretch, start=min(max(stretch.start, self.stream_end), stretch.end))
         length = max(min(end, _span(stretch, self.duration)[0]) - start, 0) if stretch.placed else end - start
-        self.seen, self.scored = self.seen + length, self.scored + length * self.stretch.score
+        self.earlier.append((start, start + length))
+        self.scored += length * self.stretch.score
         self.stretch = stretch
-
-    def to_json(self) -> dict[str, Any]:
-        fields = asdict(self) | {"manifest": self.manifest.to_json()}
-        fields["stretch"]["transform"] = self.stretch.transform.tolist()
-        return fields
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        saved, manifest = fields["stretch"], Reference.from_json(fields["manifest"])
-        revived = {
-            "transform": np.array(saved["transform"]),
-            "box": tuple(saved["box"]),
-            "bars": tuple(saved["bars"]),
-            "line": Line(**saved["line"]),
-        }
-        return cls(**{**fields, "manifest": manifest, "stretch": Stretch(**{**saved, **revived})})
 
 
 def _span(stretch: Stretch, duration: float) -> tuple[float, float]:

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from reelwatch.fingerprint.strip import TILE
-from reelwatch.match.verify.tiles import Visible, visible_tiles
+from reelwatch.match.tiles import Visible, visible_tiles
 from reelwatch.video.picture import Box, Floats, Gray, Warp, halve
 
 _SETTLED = 0.04

@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 
 from reelwatch.fingerprint.strip import TILE
-from reelwatch.match.verify.tiles import AREA, EDGE_WEIGHT, FLAT, Visible, contrast_gain, cut_tiles
+from reelwatch.match.options.verify import ChangeOptions
+from reelwatch.match.tiles import AREA, EDGE_WEIGHT, FLAT, Visible, contrast_gain, cut_tiles
 from reelwatch.video.picture import Floats, Gray
 
 _NOISE, _NOISE_PER_DETAIL = 0.15, 0.002
@@ -23,16 +24,16 @@ class Changes(NamedTuple):
     residue: float
     """The share of the pictures' detail that differs between the two sides, where they change."""
 
-    @property
-    def decisive(self) -> bool:
+    def prove_movement(self, options: ChangeOptions) -> bool:
         """Whether there is enough change to judge by. A flicker that leaves the pictures equal is the codecs'."""
-        flicker = self.residue < 0.05 or (self.amount < 8 and self.residue < 0.1 and self.agreement >= 0.4)
-        return self.amount >= 2 and (self.agreement >= 0.6 or not flicker)
+        weak = self.amount < options.weak_amount and self.agreement >= options.contrary_agreement
+        flicker = self.residue < (options.weak_residue if weak else options.flicker_residue)
+        return self.amount >= options.min_amount and (self.agreement >= options.sure_agreement or not flicker)
 
-    @property
-    def contradictory(self) -> bool:
+    def contradict(self, options: ChangeOptions) -> bool:
         """Whether the changes speak against a copy, rather than merely failing to prove one."""
-        return self.amount >= 3 and self.residue >= 0.08 and self.agreement < 0.4
+        enough = self.amount >= options.contrary_amount and self.residue >= options.contrary_residue
+        return enough and self.agreement < options.contrary_agreement
 
 
 NO_CHANGES = Changes(0.0, 0.0, 0.0)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, takewhile
 
+from reelwatch.match.options.verify import VerifyOptions
 from reelwatch.match.verify.fit import along, lines_for, within
 from reelwatch.match.verify.line import Line
 from reelwatch.match.verify.stretch import Pair, Stretch, agreeing, changes_of, pair_up, spanning
@@ -12,67 +13,79 @@ from reelwatch.video.decode import RATE
 from reelwatch.video.footage import History
 from reelwatch.video.picture import Picture
 
-_GLIMPSE = 8
-"""Pictures beyond a break that are tried on another line."""
-_SLIP = 2 * RATE
-"""Strip frames by which that line may lie off the old one."""
 
-
-def extend(strip: Strip, history: History, stretch: Stretch, step: int, limit: float) -> Stretch:
+def extend(
+    strip: Strip, history: History, stretch: Stretch, step: int, limit: float, options: VerifyOptions
+) -> Stretch:
     """Go forward (step 1) or back (step -1) for as long as the copy holds, up to the stream time `limit`."""
 
     def beyond(stretch: Stretch) -> Iterator[Picture]:
         pictures = history.walk(_edge(stretch, step), step, stretch.exact)
         return takewhile(lambda picture: (limit - picture.time) * step >= 0, pictures)
 
-    stretch = _walk(strip, stretch, beyond(stretch), step)
-    while resumed := _resume(strip, stretch, beyond(stretch), step):
-        stretch = _walk(strip, resumed, beyond(resumed), step)
+    stretch = _walk(strip, stretch, beyond(stretch), step, options)
+    while resumed := _resume(strip, stretch, beyond(stretch), step, options):
+        stretch = _walk(strip, resumed, beyond(resumed), step, options)
     position = stretch.line.at(_edge(stretch, step))
     if (
         not stretch.exact
         and strip.moves_fast(position, position + step * RATE)
-        and _lingers(strip, stretch, beyond(stretch))
+        and _lingers(strip, stretch, beyond(stretch), options)
     ):
-        return extend(strip, history, replace(stretch, exact=True), step, limit)
+        return extend(strip, history, replace(stretch, exact=True), step, limit, options)
     return stretch
 
 
-def _lingers(strip: Strip, stretch: Stretch, beyond: Iterator[Picture]) -> bool:
+def _lingers(strip: Strip, stretch: Stretch, beyond: Iterator[Picture], options: VerifyOptions) -> bool:
     """Whether the pictures past a break are still somewhat like the reference's, as they are in fast motion."""
-    pairs = pair_up(strip, stretch, islice(beyond, _GLIMPSE), rescue=False)
-    return sum(pair.likeness.outline > 0.6 or pair.likeness.score > 0.25 for pair in pairs) >= 3
+    run = options.run
+    pairs = pair_up(strip, stretch, islice(beyond, run.glimpse), run, rescue=False)
+    return (
+        sum(
+            pair.likeness.outline > run.lingering_outline or pair.likeness.score > run.lingering_likeness
+            for pair in pairs
+        )
+        >= 3
+    )
 
 
 def _edge(stretch: Stretch, step: int) -> float:
     return stretch.end if step > 0 else stretch.start
 
 
-def _walk(strip: Strip, stretch: Stretch, pictures: Iterator[Picture], step: int) -> Stretch:
-    pairs = agreeing(pair_up(strip, stretch, pictures), stretch, _edge(stretch, step))
+def _walk(strip: Strip, stretch: Stretch, pictures: Iterator[Picture], step: int, options: VerifyOptions) -> Stretch:
+    pairs = agreeing(pair_up(strip, stretch, pictures, options.run), stretch, _edge(stretch, step), options.run)
     recent: list[Pair] = []
     while batch := list(islice(pairs, RATE)):
         recent = [*recent[-RATE:], *(pair for pair in batch if not pair.blank)]
-        if len(recent) >= RATE // 2 and changes_of(strip, stretch, recent).contradictory:
+        if len(recent) >= RATE // 2 and changes_of(strip, stretch, recent).contradict(options.changes):
             break
         stretch = spanning(stretch, batch, step)
     return stretch
 
 
-def _resume(strip: Strip, stretch: Stretch, beyond: Iterator[Picture], step: int) -> Stretch | None:
+def _resume(
+    strip: Strip, stretch: Stretch, beyond: Iterator[Picture], step: int, options: VerifyOptions
+) -> Stretch | None:
     """The stretch on a nearby line, if the copy goes on there: the speed was a little off, or a moment was cut."""
-    edge = _edge(stretch, step)
+    edge, run = _edge(stretch, step), options.run
     if not RATE / 2 < stretch.line.at(edge) < strip.length - RATE / 2:
         return None
-    pictures = list(islice(beyond, _GLIMPSE))[::step]
-    if len(pictures) < _GLIMPSE - 3:
+    pictures = list(islice(beyond, run.glimpse))[::step]
+    if len(pictures) < run.glimpse - 3:
         return None
     middle = pictures[len(pictures) // 2].time
     expected = stretch.line.at(middle)
     trial = replace(stretch, line=Line(middle, expected, stretch.line.speed))
-    for line in lines_for(strip, trial, pictures, [within(strip, expected - _SLIP, expected + _SLIP)])[:1]:
-        fit = along(strip, replace(trial, line=replace(line, speed=stretch.line.speed)), pictures)
-        alike = len(fit.pairs) >= _GLIMPSE - 3 and fit.stretch.usual >= max(0.75 * stretch.usual, 0.5)
-        if alike and (fit.changes.agreement >= 0.7 or not fit.changes.decisive):
+    for line in lines_for(
+        strip, trial, pictures, [within(strip, expected - run.slip * RATE, expected + run.slip * RATE)], options
+    )[:1]:
+        fit = along(strip, replace(trial, line=replace(line, speed=stretch.line.speed)), pictures, options)
+        alike = len(fit.pairs) >= run.glimpse - 3 and fit.stretch.usual >= max(
+            run.resumed_share * stretch.usual, run.resumed_likeness
+        )
+        if alike and (
+            fit.changes.agreement >= run.resumed_agreement or not fit.changes.prove_movement(options.changes)
+        ):
             return spanning(replace(stretch, line=fit.stretch.line), fit.pairs, step)
     return None

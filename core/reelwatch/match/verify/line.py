@@ -15,8 +15,6 @@ SPEEDS = 1.025 ** np.array([0, *(step * sign for step in range(1, 14) for sign i
 _FINE = 4
 """Positions tried between one strip frame and the next."""
 _GUESSES = 3
-_OTHER_SPEEDS = 0.96
-"""Normal speed wins unless another is clearly better."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +29,9 @@ class Line:
         return self.position + (time - self.time) * self.speed * RATE
 
 
-def best_lines(seen: Floats, times: Floats, anchor: float, known: Floats, first: int) -> list[tuple[float, Line]]:
+def best_lines(
+    seen: Floats, times: Floats, anchor: float, known: Floats, first: int, other_speeds: float
+) -> list[tuple[float, Line]]:
     """Lines through the stream time `anchor` along which pictures or changes agree, each after its merit.
 
     Both sides are unit rows; `known` begins at strip frame `first`.
@@ -53,7 +53,7 @@ def best_lines(seen: Floats, times: Floats, anchor: float, known: Floats, first:
 
     def merit(row: int, place: int) -> float:
         value = _merit(seen, in_scene, known, (place + offsets * SPEEDS[row]) / _FINE, 0.5 * level)
-        return value if row == 0 else value * _OTHER_SPEEDS
+        return value if row == 0 else value * other_speeds
 
     return [
         (merit(row, place), Line(anchor, first + place / _FINE, float(SPEEDS[row]))) for row, place in sorted(guesses)

@@ -6,19 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reelwatch.match.options.verify import RunOptions
+from reelwatch.match.tiles import Likeness, difference, likeness, visible_tiles
 from reelwatch.match.verify.align import align
 from reelwatch.match.verify.changes import NO_CHANGES, Changes, compare_changes
 from reelwatch.match.verify.line import Line
-from reelwatch.match.verify.tiles import Likeness, difference, likeness, visible_tiles
 from reelwatch.store.strips import Strip
 from reelwatch.video.borders import is_blank
 from reelwatch.video.picture import FINE_STEPS, REACH, WHOLE, Box, Floats, Gray, Picture, Warp
-
-MIN_LIKENESS = 0.3
-_SHARE_OF_USUAL = 0.55
-_MIN_OUTLINE, _WORTH_RESCUE = 0.85, 0.4
-_MAX_LAPSE = 0.65
-"""Seconds for which the pictures may disagree, as in a flash or a whip pan, without ending a stretch."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +38,13 @@ class Stretch:
     slip: float = 0.0
     """Strip frames by which the stretch began off its line, where it was traced back across a small cut."""
 
-    @property
-    def least_likeness(self) -> float:
+    def least_likeness(self, options: RunOptions) -> float:
         """The likeness that a picture needs in order to belong."""
-        return max(MIN_LIKENESS, _SHARE_OF_USUAL * self.usual)
+        return max(options.min_likeness, options.share_of_usual * self.usual)
 
-    def admits(self, likeness: Likeness) -> bool:
-        return (likeness.score >= self.least_likeness and likeness.central >= 1) or likeness.outline >= _MIN_OUTLINE
+    def admits(self, likeness: Likeness, options: RunOptions) -> bool:
+        alike = likeness.score >= self.least_likeness(options) and likeness.central >= 1
+        return alike or likeness.outline >= options.min_outline
 
 
 class Pair(NamedTuple):
@@ -65,12 +60,14 @@ class Pair(NamedTuple):
     """Neither side shows anything, which fits but proves nothing."""
 
 
-def pair_up(strip: Strip, stretch: Stretch, pictures: Iterable[Picture], *, rescue: bool = True) -> Iterator[Pair]:
+def pair_up(
+    strip: Strip, stretch: Stretch, pictures: Iterable[Picture], options: RunOptions, *, rescue: bool = True
+) -> Iterator[Pair]:
     """Pair pictures with the strip, in the order given, until the line leaves the reference.
 
     With `rescue`, a picture that does not fit is aligned on its own: fast motion outruns the strip's frame rate.
     """
-    transform = stretch.transform
+    transform, least = stretch.transform, stretch.least_likeness(options)
     warp, visible = Warp(transform, strip.size), visible_tiles(transform, strip.size, stretch.box)
     for picture in pictures:
         position = stretch.line.at(picture.time)
@@ -84,13 +81,13 @@ def pair_up(strip: Strip, stretch: Stretch, pictures: Iterable[Picture], *, resc
         if is_blank(known):
             yield pair._replace(blank=_as_blank(seen, known))
             continue
-        fits = pair.likeness.score >= stretch.least_likeness
-        if stretch.shaky or (rescue and not fits and pair.likeness.outline > _WORTH_RESCUE):
+        fits = pair.likeness.score >= least
+        if stretch.shaky or (rescue and not fits and pair.likeness.outline > options.worth_rescue):
             moved = align([(luma, known)], transform, stretch.box, coarse=0 if fits else 2, fine=2)
             moved_warp = Warp(moved, strip.size)
             seen = moved_warp(luma)
             rescued = Pair(picture.time, seen, known, likeness(seen, known, visible), moved, luma)
-            if rescued.likeness.score >= max(stretch.least_likeness, pair.likeness.score - 0.05):
+            if rescued.likeness.score >= max(least, pair.likeness.score - 0.05):
                 pair = rescued
                 if stretch.shaky:
                     transform, warp, visible = moved, moved_warp, visible_tiles(moved, strip.size, stretch.box)
@@ -113,13 +110,13 @@ def _as_blank(seen: Gray, known: Gray) -> bool:
     return bool(close.mean() > 0.7 and abs(np.median(seen) - np.median(known)) < 64)
 
 
-def agreeing(pairs: Iterable[Pair], stretch: Stretch, since: float) -> Iterator[Pair]:
+def agreeing(pairs: Iterable[Pair], stretch: Stretch, since: float, options: RunOptions) -> Iterator[Pair]:
     """The pairs that belong to the stretch, walking away from the time `since` until they have stopped belonging."""
     waiting: list[Pair] = []
     for pair in pairs:
-        if abs(pair.time - since) > _MAX_LAPSE:
+        if abs(pair.time - since) > options.max_lapse:
             return
-        if not (pair.blank or stretch.admits(pair.likeness)):
+        if not (pair.blank or stretch.admits(pair.likeness, options)):
             waiting = [pair._replace(blank=True)]
             continue
         if len(waiting) == 1:  # after a lapse, one picture alone may fit by chance

@@ -5,13 +5,13 @@ from statistics import median
 
 import numpy as np
 
-from reelwatch.match.propose.candidate import Look
-from reelwatch.match.verify.alignment import Alignment, settle
+from reelwatch.match.options.verify import ChangeOptions, FitOptions, VerifyOptions
+from reelwatch.match.tiles import unit_rows, visible_tiles
+from reelwatch.match.verify.alignment import Aligner, Alignment
 from reelwatch.match.verify.extend import extend
 from reelwatch.match.verify.fit import Fit, FrameRange, fit_stretch
 from reelwatch.match.verify.line import Line
 from reelwatch.match.verify.stretch import Stretch
-from reelwatch.match.verify.tiles import unit_rows, visible_tiles
 from reelwatch.model.explanation import Refusal
 from reelwatch.store.strips import Strip
 from reelwatch.video.borders import content_boxes
@@ -19,53 +19,53 @@ from reelwatch.video.decode import RATE
 from reelwatch.video.footage import History
 from reelwatch.video.picture import WHOLE
 
-_MIN_SECONDS = 1.4
-_STILL_SECONDS, _STILL_LIKENESS, _STILL_TILES = 2.8, 0.8, 5
-"""Where nothing moves, the pictures must agree for this long, this closely, and in this many central tiles."""
-_LOOK_BACKS, _LOOK_AHEAD = (0.0, 2.0, 6.0), 4.0
-"""Seconds around the look that are judged. Each step further back costs decoding, and is taken only if it may help."""
-_REACH, _MOST_FRAMES = 15 * RATE, 64 * RATE
-"""Strip frames searched on either side of a proposed time, and in all."""
-_SAME_PICTURE = 0.96
-_ROUGH_WILL_DO = 0.88
-
 
 def verify(
-    strip: Strip, history: History, look: Look, found: Alignment, times: tuple[int, ...], earliest: float
+    aligner: Aligner,
+    history: History,
+    found: Alignment,
+    times: tuple[int, ...],
+    earliest: float,
+    options: VerifyOptions,
 ) -> Stretch | Refusal:
     """Decode around the look and judge it. Nothing before the stream time `earliest` is taken into the stretch."""
-    found, now = settle(strip, look, found), look.picture.time
-    ranges = _ranges((found.frame, *times), strip.length)
-    stretch = Stretch(found.transform, look.box, Line(now, found.frame, 1.0), now, now, found.likeness.score)
+    strip, found, now = aligner.strip, aligner.settled(found), aligner.picture.time
+    ranges = _ranges((found.frame, *times), strip.length, options.fit)
+    stretch = Stretch(found.transform, aligner.box, Line(now, found.frame, 1.0), now, now, found.likeness.score)
     stretch = replace(stretch, bars=content_boxes(strip.at(found.frame))[-1])
-    for back in _LOOK_BACKS:
-        start = max(now - back - 0.01, earliest, history.start)
-        fit = fit_stretch(strip, stretch, history.pictures(start, now + _LOOK_AHEAD, stretch.exact), ranges)
-        verdict = _judge(fit)
-        doubtful = isinstance(verdict, Refusal) or fit.changes.agreement < _ROUGH_WILL_DO
+    for back in options.fit.look_backs:
+        start, end = max(now - back - 0.01, earliest, history.start), now + options.fit.look_ahead
+        fit = fit_stretch(strip, stretch, history.pictures(start, end, stretch.exact), ranges, options)
+        verdict = _judge(fit, options)
+        doubtful = isinstance(verdict, Refusal) or fit.changes.agreement < options.fit.rough_will_do
         if doubtful and not stretch.exact and strip.moves_fast(found.frame - 2 * RATE, found.frame + 2 * RATE):
             stretch = replace(stretch, exact=True)
-            fit = fit_stretch(strip, stretch, history.pictures(start, now + _LOOK_AHEAD, True), ranges)
-            verdict = _judge(fit)
+            fit = fit_stretch(strip, stretch, history.pictures(start, end, True), ranges, options)
+            verdict = _judge(fit, options)
         if isinstance(verdict, Stretch):
-            return _traced_back(strip, history, verdict, fit, earliest)
+            return _traced_back(strip, history, verdict, fit, earliest, options)
         nothing_earlier = fit.stretch.start > start + 0.3 or start <= max(earliest, history.start)
-        if nothing_earlier or (fit.seconds >= _MIN_SECONDS and fit.changes.contradictory and fit.changes.amount > 15):
+        refuted = fit.changes.contradict(options.changes) and fit.changes.amount > options.changes.final_amount
+        if nothing_earlier or (refuted and fit.seconds >= options.min_seconds):
             break
     return verdict
 
 
-def _traced_back(strip: Strip, history: History, stretch: Stretch, fit: Fit, earliest: float) -> Stretch:
-    """The stretch from where the copy began, with the line and the transform that hold at its end."""
-    guided = stretch.placed or (fit.changes.amount > 0.2 and fit.changes.agreement > 0.7)
-    first, last = (0, 0) if guided else _showing(strip, round(stretch.line.position))
+def _traced_back(
+    strip: Strip, history: History, stretch: Stretch, fit: Fit, earliest: float, options: VerifyOptions
+) -> Stretch:
+    """The stretch from where the copy began, with the line and the transform that hold at its end.
+
+    A still picture fits several reference times. Trace back from the latest, then report the earliest.
+    """
+    changes, limits = fit.changes, options.changes
+    guided = stretch.placed or (changes.amount > limits.guiding_amount and changes.agreement > limits.guiding_agreement)
+    first, last = (0, 0) if guided else _showing(strip, round(stretch.line.position), options.fit)
     time, still = stretch.line.time, last - first >= (stretch.end - stretch.start) * RATE
-    if (
-        still
-    ):  # it could be any moment that shows this picture: leave room before it, then take it to air from the first
+    if still:
         stretch = replace(stretch, line=Line(time, last - (stretch.end - time) * RATE, 1.0))
     head, tail = (fit.pairs[0].transform, fit.pairs[-1].transform) if stretch.shaky else (stretch.transform,) * 2
-    traced = extend(strip, history, replace(stretch, transform=head), -1, earliest)
+    traced = extend(strip, history, replace(stretch, transform=head), -1, earliest, options)
     if still:
         return replace(stretch, start=traced.start, line=Line(time, first + (time - traced.start) * RATE, 1.0))
     return replace(
@@ -73,47 +73,50 @@ def _traced_back(strip: Strip, history: History, stretch: Stretch, fit: Fit, ear
     )
 
 
-def _showing(strip: Strip, frame: int) -> tuple[int, int]:
+def _showing(strip: Strip, frame: int, options: FitOptions) -> tuple[int, int]:
     """The first and the last of the strip frames around one that show the same picture."""
     frame = min(max(frame, 0), strip.length - 1)
-    ((start, end),) = _ranges((frame,), strip.length)
+    ((start, end),) = _ranges((frame,), strip.length, options)
     rows = unit_rows(strip.frames(start, end), visible_tiles(np.eye(3), strip.size, WHOLE))
     alike = rows @ rows[frame - start]
-    other = start + np.flatnonzero(alike < _SAME_PICTURE * alike[frame - start])
+    other = start + np.flatnonzero(alike < options.same_picture * alike[frame - start])
     return int(other[other < frame].max(initial=start - 1)) + 1, int(other[other > frame].min(initial=end)) - 1
 
 
-def _ranges(times: tuple[int, ...], length: int) -> list[FrameRange]:
+def _ranges(times: tuple[int, ...], length: int, options: FitOptions) -> list[FrameRange]:
     """The parts of the strip to search, around the first of the times that the budget allows."""
-    wanted = np.zeros(length + 1, bool)
+    wanted, reach = np.zeros(length + 1, bool), round(options.reach * RATE)
     for time in times:
-        if np.count_nonzero(wanted) < _MOST_FRAMES - _REACH:
-            wanted[max(time - _REACH, 0) : min(time + _REACH, length)] = True
+        if np.count_nonzero(wanted) < options.most_searched * RATE - reach:
+            wanted[max(time - reach, 0) : min(time + reach, length)] = True
     edges = np.flatnonzero(np.diff(wanted, prepend=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _judge(fit: Fit) -> Stretch | Refusal:
+def _judge(fit: Fit, options: VerifyOptions) -> Stretch | Refusal:
     stretch, agreement = fit.stretch, fit.changes.agreement
-    if fit.seconds < _MIN_SECONDS:
-        return Refusal("length", f"the pictures agree for {fit.seconds:.1f} s, and {_MIN_SECONDS} s are needed")
-    if fit.changes.decisive:
-        if agreement < _needed(fit):
-            return Refusal(
-                "changes", f"the scene is alike, but its changes agree by {agreement:.2f}, not {_needed(fit):.2f}"
-            )
+    if fit.seconds < options.min_seconds:
+        return Refusal("length", f"the pictures agree for {fit.seconds:.1f} s, and {options.min_seconds} s are needed")
+    if fit.changes.prove_movement(options.changes):
+        if agreement < (needed := _needed(fit, options.changes)):
+            return Refusal("changes", f"the scene is alike, but its changes agree by {agreement:.2f}, not {needed:.2f}")
         return replace(stretch, score=(stretch.usual + agreement) / 2, placed=True)
     central = median(pair.likeness.central for pair in fit.pairs)
-    if fit.seconds < _STILL_SECONDS or stretch.usual < _STILL_LIKENESS or central < _STILL_TILES:
+    if fit.seconds < options.still_seconds or stretch.usual < options.still_likeness or central < options.still_tiles:
         reason = f"{fit.seconds:.1f} s at likeness {stretch.usual:.2f} in {central:.0f} tiles"
         return Refusal("stillness", f"nothing moves, and then {reason} is too little")
     return replace(stretch, score=0.8 * stretch.usual)
 
 
-def _needed(fit: Fit) -> float:
+def _needed(fit: Fit, options: ChangeOptions) -> float:
     """The agreement that changes need. Chance does better over a short run, on little, and with more freedom."""
     brevity = min(max((4.0 - fit.seconds) / 2.5, 0.0), 1.0)
-    freedom = 0.08 * fit.stretch.shaky + 0.05 * (abs(fit.stretch.line.speed - 1) > 0.03)
+    freedom = options.for_steadying * fit.stretch.shaky + options.for_speed * (abs(fit.stretch.line.speed - 1) > 0.03)
     detail = median(pair.likeness.agreeing for pair in fit.pairs)
-    scantness = max(1 - fit.changes.amount / 12, 0.0) * min(max(2 - detail / 12, 0.0), 1.0)
-    return min(0.58 + 0.2 * brevity + freedom, 0.88) + 0.4 * scantness
+    scantness = max(1 - fit.changes.amount / options.ample_amount, 0.0) * min(
+        max(2 - detail / options.ample_amount, 0.0), 1.0
+    )
+    return (
+        min(options.needed + options.for_brevity * brevity + freedom, options.most_needed)
+        + options.for_scantness * scantness
+    )

@@ -4,32 +4,27 @@ from collections import Counter
 from collections.abc import Iterator
 from math import inf
 
-from reelwatch.match.propose.candidate import Candidate, Look
+from reelwatch.match.options import VerifyOptions
+from reelwatch.match.propose.candidate import Candidate
+from reelwatch.match.propose.fingerprint import Look
 from reelwatch.match.track.eligibility import eligible, strip_for
 from reelwatch.match.track.tracker import Tracker
-from reelwatch.match.verify.alignment import Alignment, confine, glance
+from reelwatch.match.verify.alignment import Aligner, refuse_picture
 from reelwatch.match.verify.stretch import Stretch
 from reelwatch.match.verify.verifier import verify
 from reelwatch.model.explanation import Refusal, Source
 from reelwatch.store.strips import Strips
 from reelwatch.video.footage import History
 
-MIN_LOOK_LIKENESS = 0.35
-"""The likeness at which one look is worth decoding the segment for. Lower finds more and costs more."""
-
-_MIN_CENTRAL = 2.0
-_MOST_REFUSALS = {"frame": 1, "words": 4, "match": inf}
-_GRAPHIC_POINTS = 6
-
 
 def pass_gates(
-    strips: Strips, history: History, tracker: Tracker, look: Look, candidates: list[Candidate]
+    strips: Strips, history: History, tracker: Tracker, look: Look, candidates: list[Candidate], options: VerifyOptions
 ) -> Iterator[tuple[Candidate, Refusal | None]]:
     """Give the tracker each stretch that is verified. Yield each candidate, and why it failed if it did."""
     spent: set[int] = set()
     judged: set[str] = set()
-    refusals = Counter[Source]()
-    now = look.picture.time
+    refusals, limits, now = Counter[Source](), options.look, look.picture.time
+    most_refusals = {"frame": limits.most_frame_refusals, "words": limits.most_word_refusals, "match": inf}
     for proposed in candidates:
         reference, strip = proposed.entry.reference, strip_for(strips, proposed.entry, tracker, now)
         candidate = None if reference.id in judged else eligible(proposed, strip, tracker, now)
@@ -37,23 +32,19 @@ def pass_gates(
             continue
         if candidate.strength < 1:
             yield candidate, Refusal("search", f"its strength of {candidate.strength:.2f} is below 1")
-        elif candidate.features and len(candidate.features - spent) < 3:
+        elif candidate.features and len(candidate.features - spent) < limits.own_points:
             yield candidate, Refusal("graphics", "it rests on points that a refused candidate shares, as of a logo")
-        elif refusals[candidate.source] >= _MOST_REFUSALS[candidate.source]:
+        elif refusals[candidate.source] >= most_refusals[candidate.source]:
             yield candidate, Refusal("effort", "stronger candidates of the same search were refused already")
         else:
-            within, found = confine(strip, look, glance(strip, look, candidate.transform, candidate.times[0]))
-            verdict: Stretch | Refusal | None = refuse_picture(found)
+            aligner = Aligner(strip, look.picture, look.views.box, limits)
+            aligner, found = aligner.confined(aligner.near(candidate.transform, candidate.times[0]), look.views.insets)
+            verdict: Stretch | Refusal | None = refuse_picture(found, limits)
             if verdict is None:
                 judged.add(reference.id)
-                times = tuple(
-                    time
-                    for other in candidates
-                    if other.entry is candidate.entry
-                    for time in other.times
-                    if time < strip.length
-                )
-                verdict = verify(strip, history, within, found, times, tracker.earliest(reference))
+                proposals = (other for other in candidates if other.entry is candidate.entry)
+                times = tuple(time for other in proposals for time in other.times if time < strip.length)
+                verdict = verify(aligner, history, found, times, tracker.earliest(reference), options)
                 if reference.learned and isinstance(verdict, Stretch) and not verdict.placed:
                     verdict = Refusal("stillness", "a picture that stays on air is no repeat of itself")
             if isinstance(verdict, Stretch):
@@ -61,16 +52,6 @@ def pass_gates(
                 yield candidate, None
                 continue
             refusals[candidate.source] += 1
-            if len(candidate.features) >= _GRAPHIC_POINTS and verdict.gate == "picture":
+            if len(candidate.features) >= limits.graphic_points and verdict.gate == "picture":
                 spent |= candidate.features
             yield candidate, verdict
-
-
-def refuse_picture(found: Alignment) -> Refusal | None:
-    if found.likeness.score < MIN_LOOK_LIKENESS:
-        return Refusal("picture", f"the pictures' likeness of {found.likeness.score:.2f} is below {MIN_LOOK_LIKENESS}")
-    if found.likeness.score + 0.3 * found.likeness.outline < MIN_LOOK_LIKENESS + 0.25:
-        return Refusal("picture", "some detail agrees, but not the layout of light and dark")
-    if found.likeness.central < _MIN_CENTRAL:
-        return Refusal("picture", "the pictures agree only at the top and bottom, where graphics lie")
-    return None

@@ -1,0 +1,31 @@
+"""Thresholds of the tracker. Times are seconds."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class TrackOptions:
+    grace: float = 3.0
+    """So much other footage ends an airing."""
+    still_grace: float = 0.75
+    """The same where one side of the break is a still picture."""
+    max_rewind: float = 1.5
+    """How far the reference may step back within one airing. Any further, and it is being aired again."""
+    update_interval: float = 10.0
+    present: float = 7.0
+    """A learned stream's last seconds are its present, which it never matches. The verifier judges no further back."""
+    drift: int = 3
+    """Strip frames by which a look may lie off its match's line."""
+    drift_gain: float = 0.8
+    """The line moves to another frame if that leaves no more than this share of the difference."""
+    share_of_usual: float = 0.7
+    """Of its match's usual likeness, what a look needs to carry it on without dense decoding."""
+    speed_span: tuple[float, float] = 1.5, 60.0
+    """Drift over less time than the first, or more than the second, moves the line without changing its speed."""
+    longer_by: float = 0.75
+    better_score_by: float = 0.03
+    """Of two references for the same footage, one fits better by so many more seconds, or else by so much score."""
+    at_bars: float = 0.04
+    """A copy that reaches this near to the reference's own bars, as a share of its picture, is not cropped there."""
+    slant: float = 0.03
+    """How far opposite sides may differ, as a share of the diagonal, before a picture counts as seen in perspective."""
