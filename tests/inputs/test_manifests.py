@@ -136,3 +136,36 @@ def test_a_run_after_an_interruption_fingerprints_only_what_is_missing(tmp_path,
     assert again.exit_code == 1 and again.stderr.count("\n") == 1 and "line 5" in again.stderr
     owners = [line["policy"]["metadata"]["owner"] for line in objects(invoke("list", "--json").stdout)]
     assert owners == ["Acme", "Us", "Us"]
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "advice"),
+    [
+        ("min_seconds", "00:30:00", "saves 0:30 that way; write it in seconds: 30, or 1800 if you mean 30 minutes"),
+        ("min_seconds", "0:30:00", "30, or 1800"),
+        ("min_seconds", "00:30:00.000", "30, or 1800"),
+        ("min_seconds", "12:30:00 AM", "30, or 1800"),
+        ("min_seconds", "12:30\u202fa.m.", "30, or 1800"),
+        ("min_seconds", "1:30:00 PM", "810, or 48600"),
+        ("min_seconds", "25:10:00", "1510, or 90600"),
+        ("excluded", "00:00:00-00:05:00", "5, or 300"),
+        ("excluded", "0-0:10:00,5-7", "10, or 600"),
+        ("excluded", "12:00:00 AM - 12:05:00 AM", "5, or 300"),
+    ],
+)
+def test_a_time_that_a_spreadsheet_may_have_changed_is_refused(read, column, text, advice):
+    table, lines = f'path,{column}\nin/a.mp4,"{text}"', json.dumps({"path": "in/a.mp4", column: text})
+    for (error,) in read("list.csv", table), read("list.jsonl", lines):
+        assert f"{column}: '" in str(error) and "is ambiguous" in str(error) and advice in str(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("1800", 1800), ("30:00", 1800), ("00:30", 30), ("00:00:30", 30), ("00:00:00", 0)]
+)
+def test_a_time_with_one_meaning_is_read(read, text, seconds):
+    (row,) = read("list.csv", f"path,min_seconds\nin/a.mp4,{text}")
+    assert row.change.fields == {"min_seconds": seconds}
+
+
+def test_an_option_takes_whole_minutes_as_hours_minutes_and_seconds():
+    assert (read_field("min_seconds", "0:30:00"), read_field("excluded", "0-1:00:00")) == (1800, ((0, 3600),))

@@ -84,7 +84,7 @@ def describe_policy(policy: Policy) -> list[str]:
 
 
 def warn_if_unmatchable(reference: Reference) -> None:
-    """A spreadsheet that turns 0:30 into 00:30:00 would otherwise silence a reference unnoticed."""
+    """A minimum that is too long would otherwise silence a reference unnoticed."""
     if reference.policy != NO_POLICY and not reference.policy.reportable([(0, reference.duration)]):
         notes = reference.id, clock(reference.duration)
         log.warning("%s lasts %s, so its minimum length and excluded ranges leave no match to report", *notes)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reelwatch.model.errors import ReelwatchError
-from reelwatch_streams.inputs.policies import FIELDS, PolicyChange, read_field
+from reelwatch_streams.inputs.policies import FIELDS, PolicyChange, read_field, refuse_spreadsheet_times
 
 MAX_MANIFEST_BYTES = 256 * 2**20
 _HEADER_WITHIN = 50
@@ -140,6 +140,8 @@ def _row(cells: _Cells, folder: Path) -> Row:
     path, fields = _locate(folder, name), {}
     for column in [column for column in FIELDS if column in given]:
         try:
+            if column in ("min_seconds", "excluded"):
+                refuse_spreadsheet_times(given[column])
             fields[column] = read_field(column, given.pop(column))
         except ReelwatchError as error:
             raise ManifestError(f"{column}: {error}") from error

@@ -10,6 +10,7 @@ from typing import Any
 
 from reelwatch.model.errors import ReelwatchError
 from reelwatch.model.policy import NO_POLICY, Policy
+from reelwatch_streams.support.text import plural
 from reelwatch_streams.wire.records import check_stream_name
 
 CLEAR = "none"
@@ -18,6 +19,12 @@ CLEAR = "none"
 _DAYS = "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d"
 _NAMED_DAYS = "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"
 _HOURS = " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"
+_TIME_OF_DAY = re.compile(
+    r"(?<![\d:])(?P<hours>\d{1,9}):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-5]\d(?:\.\d+|,\d+(?=\s*(?:;|$)))?))?"  # elsewhere a comma may begin the next range
+    r"(?:\s*(?P<half>[ap])\.?\s?m\b\.?)?",
+    re.IGNORECASE,
+)
 
 
 class PolicyError(ReelwatchError):
@@ -59,6 +66,25 @@ def _seconds(value: object) -> float:
     if not (time := re.fullmatch(r"(\d{1,9}(?::[0-5]\d){0,2}(?:[.,]\d+)?)\s*(?:s|secs?|seconds?)?", text)):
         raise PolicyError(f"{text[:60]!r} is not a time; write seconds or m:ss, as in 7.5 or 1:30")
     return sum(float(part) * 60.0**place for place, part in enumerate(time[1].replace(",", ".").split(":")[::-1]))
+
+
+def refuse_spreadsheet_times(value: object) -> None:
+    """A spreadsheet takes 0:30 for a time of day, and saves 00:30:00 or 12:30:00 AM. Refuse what may have come so.
+
+    One that has seconds, as in 0:01:00-0:01:10, shows that the writer of the cell meant h:mm:ss.
+    """
+    times = list(_TIME_OF_DAY.finditer(str(value)))
+    if any(time["seconds"] and float(time["seconds"].replace(",", ".")) for time in times):
+        return
+    for time in times:
+        hours, minutes = int(time["hours"]), int(time["minutes"])
+        if time["half"]:
+            hours = hours % 12 + 12 * (time["half"].lower() == "p")
+        if (time["seconds"] or time["half"]) and (short := 60 * hours + minutes):
+            raise PolicyError(
+                f"{time[0]!r} is ambiguous, as a spreadsheet saves {hours}:{minutes:02} that way; "
+                f"write it in seconds: {short}, or {60 * short} if you mean {plural(short, 'minute')}"
+            )
 
 
 def _streams(value: object) -> tuple[str, ...]:
