@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from reelwatch.model.errors import ReelwatchError
 from reelwatch_streams.cli import catalog, check, demo, report, schemas, search, streams, train
+from reelwatch_streams.cli.failures import checked_stdout, explain
 from reelwatch_streams.cli.logs import log_format, logging_json
 from reelwatch_streams.support.kernels import cache_errors
 from reelwatch_streams.support.memory import reuse_large_buffers
+from reelwatch_streams.support.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -20,23 +21,30 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            with checked_stdout(), cache_errors():
+                return super().main(*arguments, **options)
+        except Exception as error:
+            if not (line := explain(error)):
+                raise
+            if sys.stderr is sys.__stderr__:
+                sys.unraisablehook = lambda _: None  # objects that were only half made fail again as they are freed
+            if logging_json():
+                log.error("%s", line)
+            else:
+                click.ClickException(printable(line)).show()
+            sys.exit(1)
+
     def invoke(self, ctx: click.Context) -> Any:
         from reelwatch_streams.cli.output import start_logging
-        from reelwatch_streams.support.text import printable
 
         # Work is spread over files and streams. A pool inside each small matrix product or picture only burns CPU.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
         reuse_large_buffers()
         start_logging()
-        try:
-            with cache_errors():
-                return super().invoke(ctx)
-        except ReelwatchError as error:
-            if not logging_json():
-                raise click.ClickException(printable(str(error))) from error
-            log.error("%s", error)
-            sys.exit(1)
+        return super().invoke(ctx)
 
 
 @click.group(

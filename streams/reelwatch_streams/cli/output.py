@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from reelwatch.model.errors import ReelwatchError
+from reelwatch_streams.cli.failures import client_errors
 from reelwatch_streams.delivery import unmatched
 from reelwatch_streams.support.text import clock, describe_edits, plural, printable, span
 from reelwatch_streams.wire.events import Event
@@ -155,7 +156,16 @@ def start_logging() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[_Notes()], force=True)
     logging.getLogger("reelwatch_streams").setLevel(logging.INFO)
     # What a Kafka client cannot get over, it also raises. Only a worker runs long enough for the rest to matter.
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    client = logging.getLogger("aiokafka")
+    client.setLevel(logging.ERROR)
+    client.addHandler(client_errors)
+    client.propagate = False
+    logging.getLogger("faust.agents.actor").addFilter(_is_unexplained)
+
+
+def _is_unexplained(record: logging.LogRecord) -> bool:
+    """Faust logs what stops an agent. If that is a ReelwatchError, the command ends with its line anyway."""
+    return not (record.exc_info and isinstance(record.exc_info[1], ReelwatchError))
 
 
 def report_client_errors() -> None:
@@ -172,6 +182,6 @@ def report_client_errors() -> None:
         reported[place] = record.created
         return True
 
-    logging.getLogger("aiokafka").setLevel(logging.ERROR)
+    logging.getLogger("aiokafka").propagate = True
     for handler in logging.getLogger().handlers:
         handler.addFilter(is_news)
