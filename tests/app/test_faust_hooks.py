@@ -30,6 +30,8 @@ USED_BY = {
     "_fetch_max_wait_ms": AIOKafkaConsumer,
     "on_thread_stop": AIOKafkaConsumerThread,
     "on_buffer_full": ConductorCompiler,
+    "wait_empty": faust.App,
+    "unacked": faust.Stream,
     "enable_kafka": BootStrategy,
     "queue": faust.Channel,
 }
@@ -53,7 +55,7 @@ def test_every_override_takes_the_arguments_of_what_it_overrides():
         for name, method in vars(one).items()
         if name in USED_BY and inspect.isfunction(method)
     ]
-    assert len(overrides) == 7
+    assert len(overrides) == 8
     for ours, theirs in overrides:
         assert list(inspect.signature(ours).parameters) == list(inspect.signature(theirs).parameters)
         assert inspect.iscoroutinefunction(ours) == inspect.iscoroutinefunction(theirs)

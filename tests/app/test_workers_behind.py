@@ -8,16 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import RecordsToDelete
 
-from reelwatch_streams.app.embedded import EmbeddedApp
-from reelwatch_streams.delivery.kafka_transport import KafkaTransport
-from reelwatch_streams.delivery.state import StreamState
-from reelwatch_streams.wire.records import Payload, Record
 from tests import harness
-from tests.app.groups import Group, aired, by_id, monitored, told
-from tests.harness import until
+from tests.app.groups import Group, aired, by_id, monitored, partitions, told
+from tests.harness import ended, until
 
 
 @pytest.fixture
@@ -35,12 +31,13 @@ def gaps(events):
     return [(gap["reason"], round(gap["stream_start"], 1), round(gap["stream_end"], 1)) for gap in found]
 
 
-def sabotage(monkeypatch, action):
+def sabotage(monkeypatch, action, setup=""):
     """Have workers started from here on run a statement before they hand each `segment` to a monitor process."""
     script = f"""
 import os, time
 from reelwatch_streams.cli import main
 from reelwatch_streams.delivery.process import MonitorProcess
+{setup}
 honest = MonitorProcess._round_trip
 def round_trip(self, segment):
     if hasattr(segment, "data"):
@@ -131,17 +128,45 @@ def test_a_segment_that_kills_whole_workers_or_hangs_is_given_up_on_and_no_other
     assert [letter.key for letter in cluster.records("dead-letters")] == [b"deadly", b"hung"]
 
 
-def test_an_older_state_written_later_does_not_replace_a_newer_one(cluster):
-    def transport():
-        return KafkaTransport(EmbeddedApp("test"), cluster.settings)
+def test_a_hanging_stream_holds_back_its_partitions_commit_but_no_alert_rebalance_or_stop(
+    cluster, group, channel_one, monkeypatch
+):
+    def committed():
+        offsets = cluster.administer(lambda admin: admin.list_consumer_group_offsets(cluster.topic("group")))
+        return [offset.offset for partition, offset in offsets.items() if partition.partition == 0]
 
-    async def write_and_load():
-        old = StreamState("s", 0, -1, 5.0).after(Record(Payload(b"s", b"", {}), 0, 0, 5.0))
-        new = old.after(Record(Payload(b"s", b"", {}), 0, 1, 5.0))
-        payloads = [transport()._encode(new), transport()._encode(old.revised(silent=True))]
-        assert payloads[0].key != payloads[1].key, "compaction would keep only the later one"
-        await asyncio.to_thread(cluster.send, "state", payloads)
-        assert await transport().load() == {"s": new}
+    async def join_and_leave():
+        options = {
+            "bootstrap_servers": cluster.address,
+            "group_id": cluster.topic("group"),
+            "enable_auto_commit": False,
+        }
+        async with AIOKafkaConsumer(cluster.topic("segments"), **options) as member:
+            assert member.assignment()
 
-    cluster.create("state", 1, {"cleanup.policy": "compact"})
-    asyncio.run(write_and_load())
+    def references(events):
+        return [match["reference"] for match in ended(events)]
+
+    pairs = zip(aired(channel_one, "hung", end=True), aired(channel_one, "other", end=True), strict=True)
+    cluster.send("segments", [payload for pair in pairs for payload in pair], 0)
+    patient, command = group("--segment-timeout", 600), harness.COMMAND
+    hang = "(segment.stream, segment.sequence) == ('hung', 1) and self._child.send_signal(19)"
+    setup = "from reelwatch_streams.delivery import pool, window; pool.SLOW_SHARE = window.PARKED_BYTES = 0"
+    sabotage(monkeypatch, hang, setup)
+    first = patient.worker()
+    assert references(patient.until("ended", "other")) == ["balloon-advert", "kite-trailer"]
+    until(committed)
+    assert committed() in ([1], [2])
+
+    asyncio.run(join_and_leave())
+    first.until(lambda: first.stderr.count("monitoring partitions") > 1 and len(partitions(first)) == 4)
+    cluster.send("segments", aired(channel_one[:1], "later", end=True), 0)
+    patient.until("ended", "later")
+    assert first.stop() == 0
+    assert committed() == [2]
+
+    monkeypatch.setattr(harness, "COMMAND", command)
+    patient.worker()
+    events = patient.until("ended", "hung", "other")
+    assert sorted(references(events)) == ["balloon-advert"] * 2 + ["kite-trailer"] * 2
+    assert gaps(events) == [] and len(events) == len(by_id(events))

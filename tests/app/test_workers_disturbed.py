@@ -3,14 +3,18 @@
 KILL_RUNS=50 sets how many times a worker is killed, and KILL_SEED at which moments.
 """
 
+import asyncio
 import os
 import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
+from reelwatch_streams.app.faust_hooks import EmbeddedApp
+from reelwatch_streams.delivery.kafka_transport import KafkaTransport
 from tests.app.groups import Group, by_id, monitored, partitions, told, troubled
 from tests.harness import until
 
@@ -89,7 +93,15 @@ def test_a_rebalance_and_a_drain_in_mid_match_change_no_event_and_repeat_none(ca
     assert len(events) == len(by_id(events))
 
 
-def test_a_broker_restart_in_mid_match_changes_no_event(broker, calm, group, air):
+def test_a_broker_restart_in_mid_match_changes_no_event_and_fails_no_read(broker, cluster, calm, group, air, caplog):
+    async def read_while_it_is_away():
+        transport = KafkaTransport(EmbeddedApp("test"), replace(cluster.settings, group=cluster.topic("calm")))
+        assert await transport.unread(0, 0) is None
+        reads = asyncio.gather(transport.load(), transport.recall("s0", 0, [1]), transport.expired(0, -1))
+        await asyncio.to_thread(until, lambda: caplog.text.count("waiting for Kafka") == 3 or reads.done())
+        await asyncio.to_thread(broker.start)
+        return await reads
+
     streams = STREAMS[:2]
     worker = group.worker()
     air(streams, slice(MID_MATCH))
@@ -101,8 +113,10 @@ def test_a_broker_restart_in_mid_match_changes_no_event(broker, calm, group, air
     try:
         broker.stop()
         worker.process.send_signal(signal.SIGCONT)
+        states, recalled, expired = asyncio.run(read_while_it_is_away())
     finally:
         broker.start()
+    assert (states.keys(), list(recalled), expired) == (set(streams), [1], True)
     assert by_id(group.until("ended", *streams)) == expected
     assert worker.process.poll() is None
 

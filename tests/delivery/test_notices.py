@@ -1,6 +1,5 @@
 """Up, down and gap events from the embedded agents, and the schemas of all events."""
 
-import asyncio
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +12,11 @@ from reelwatch import Catalog, Monitor
 from reelwatch.model.segment import End
 from reelwatch.synthetic.encoding import write_video
 from reelwatch.synthetic.scenes import scene
-from reelwatch_streams.app.agents import Agents
-from reelwatch_streams.app.embedded import EmbeddedApp, MemoryTransport
 from reelwatch_streams.cli.output import print_event
-from reelwatch_streams.ops.metrics import Metrics
-from reelwatch_streams.settings import MonitorSettings
 from reelwatch_streams.wire.events import CONTENT_TYPE, to_event
 from reelwatch_streams.wire.records import Payload, encode
-from tests.harness import PATIENCE, invoke, objects
+from tests.delivery.running import Run, story
+from tests.harness import invoke, objects
 
 SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
 NOON = 1_772_366_400
@@ -63,41 +59,16 @@ def scripts(segments):
 
 @pytest.fixture(scope="module")
 def run(demo_catalog, channel_one):
-    events, metrics = [], Metrics(demo_catalog)
+    async def script(run):
+        for stream, payloads in scripts(channel_one).items():
+            for payload in payloads:
+                if payload is SILENCE:
+                    await run.until(lambda: ("down", "silence", 12) in story(run.events, stream))  # noqa: B023
+                else:
+                    await run.transport.send(payload)
 
-    async def watch():
-        app = EmbeddedApp("test")
-        transport = MemoryTransport(app, events.append)
-        agents = Agents(app, transport.segments, transport, MonitorSettings(demo_catalog, 1, silence=1), metrics)
-
-        async def work():
-            await app.start()
-            app.flow_control.resume()
-            for stream, script in scripts(channel_one).items():
-                for payload in script:
-                    if payload is not SILENCE:
-                        await transport.send(payload)
-                    while payload is SILENCE and ("down", "silence", 12) not in story(events, stream):
-                        await asyncio.sleep(0.05)
-            await transport.drain()
-
-        await asyncio.wait_for(agents.run(work), PATIENCE)
-
-    asyncio.run(watch())
-    return events, metrics
-
-
-def story(events, stream):
-    """A stream's notices with their reasons and times, and the reasons for which its matches ended."""
-    lines = []
-    for event in (event for event in events if event["data"]["stream"] == stream):
-        (family, kind), data = event["type"].split(".")[1:], event["data"]
-        if family == "stream":
-            fields = (data.get(name) for name in ("reason", "stream_start", "stream_end"))
-            lines.append((kind, *(round(f, 1) if isinstance(f, float) else f for f in fields if f is not None)))
-        elif kind == "ended":
-            lines.append(data["reason"])
-    return lines
+    done = Run(demo_catalog, script, silence=1)
+    return done.events, done.metrics
 
 
 def data_of(events, stream, kind):

@@ -2,101 +2,143 @@
 
 import asyncio
 import signal
-from dataclasses import replace
 
-import pytest
+from msgspec.structs import replace
 
-from reelwatch import Catalog, Monitor
-from reelwatch.model.segment import End
-from reelwatch_streams.delivery.pool import MonitorPool
-from reelwatch_streams.ops.metrics import Metrics
-from reelwatch_streams.settings import MonitorSettings
+from reelwatch.model.segment import End, Segment
+from reelwatch_streams.delivery import pool, silence, window
 from reelwatch_streams.wire.records import Record, encode
+from tests.delivery.running import Run, intercept, named, story, undisturbed
 
 
-class Log:
-    """The part of a transport that a pool uses."""
-
-    def __init__(self, items):
-        self.records = {offset: Record(encode(item), 0, offset, 0.0) for offset, item in enumerate(items)}
-
-    async def recall(self, state):
-        return {entry.offset: self.records[entry.offset] for entry in state.recent}
-
-    async def expired(self, partition, offset):
-        return False
+def interleaved(*streams):
+    return [item for items in zip(*streams, strict=True) for item in items]
 
 
-def run(data, items, signals, timeout=30):
-    """Monitor items, sending a signal to the process before those at the given offsets."""
+def signalling(signals):
+    """Sends the process a signal, once, before each of these streams' segments."""
 
-    async def monitor():
-        log = Log(items)
-        pool = MonitorPool(MonitorSettings(data, 1, timeout), log, Metrics(data))
-        replies = []
-        try:
-            for offset, record in log.records.items():
-                if offset in signals:
-                    pool._processes[0]._child.send_signal(signals[offset])
-                replies.append((await pool.handle(record)).reply)
-        finally:
-            pool.close()
-        return [alert for reply in replies for alert in reply.alerts], [r.error for r in replies if r.error]
+    def meddle(child, request):
+        if isinstance(request, Segment) and (number := signals.pop((request.stream, request.sequence), None)):
+            child.send_signal(number)
+            meddle.child = child
 
-    return asyncio.run(monitor())
+    return meddle
 
 
-@pytest.fixture
-def two_streams(channel_one):
-    return [replace(segment, stream=name, epoch="e") for segment in channel_one for name in ("a", "b")]
+def test_a_process_that_dies_is_replaced_and_no_alert_changes(demo_catalog, channel_one, monkeypatch):
+    a, b = named(channel_one, "a", end=True), named(channel_one, "b", end=True)
+    both, stale = interleaved(a, b), End("a", "earlier", "stream_interrupted")
+    intercept(monkeypatch, signalling({("b", 5): signal.SIGKILL, ("a", 13): signal.SIGSEGV}))
+    run = Run(demo_catalog, lambda run: run.send([*both[:10], both[8], both[2], stale, *both[10:]]))
+    assert [run.alerts("a"), run.alerts("b")] == [undisturbed(demo_catalog, a), undisturbed(demo_catalog, b)]
+    assert story(run.events, "a") == [("up", 0), "reference_ended", "reference_ended", ("down", "ended", 40)]
+    assert run.transport.causes == []
+    assert run.metrics.registry.get_sample_value("reelwatch_monitor_restarts_total") == 2
 
 
-ENDS = [End("a", "e", "stream_ended"), End("b", "e", "stream_ended")]
+def test_a_process_that_hangs_is_replaced_and_only_its_segment_is_lost(demo_catalog, channel_one, monkeypatch):
+    a, b = named(channel_one, "a", end=True), named(channel_one, "b", end=True)
+    intercept(monkeypatch, signalling({("a", 5): signal.SIGSTOP}))
+    run = Run(demo_catalog, lambda run: run.send(interleaved(a, b)), timeout=3)
+    assert run.transport.causes == ["the monitor process gave no answer in 3 s"]
+    assert run.alerts("a") == undisturbed(demo_catalog, a[:5] + a[6:])
+    assert run.alerts("b") == undisturbed(demo_catalog, b)
 
 
-def undisturbed(data, segments):
-    with Catalog(data) as catalog:
-        monitor = Monitor(catalog)
-        alerts = [alert for segment in segments for alert in monitor.process(segment)]
-        alerts += monitor.end("a") + monitor.end("b")
-    assert sum(alert.kind == "ended" for alert in alerts) == 4
-    return alerts
+def test_a_hanging_stream_holds_back_only_itself_and_the_acknowledgements_of_its_partition(
+    demo_catalog, channel_one, monkeypatch
+):
+    """All share one process, and the hanging stream's records alone would fill the window and the bytes held."""
+    hung, beside, elsewhere = (named(channel_one, name, end=True) for name in ("hung", "beside", "elsewhere"))
+    intercept(monkeypatch, meddle := signalling({("hung", 5): signal.SIGSTOP}))
+    monkeypatch.setattr(pool, "SLOW_SHARE", 0)
+    monkeypatch.setattr(window, "HELD_BYTES", 8 * len(hung[0].data))
+    monkeypatch.setattr(window, "PARKED_BYTES", 2 * len(hung[0].data))
+    items = [*beside[:5], *hung, *interleaved(beside[5:], elsewhere[:16]), *elsewhere[16:]]
+    records = [Record(encode(item), int(item.stream == "elsewhere"), n, 1.0) for n, item in enumerate(items)]
+    acknowledged, offsets = ([], []), [[r.offset for r in records if r.partition == number] for number in (0, 1)]
+
+    async def recall(stream, partition, offsets):
+        return {offset: records[offset] for offset in offsets}
+
+    async def script(run):
+        run.transport.recall = recall
+        for record in records:
+
+            async def ack(record=record):
+                acknowledged[record.partition].append(record.offset)
+
+            await run.agents.pipeline.submit(record, ack)
+        await run.until(lambda: acknowledged[1] == offsets[1] and run.state("beside").last is None)
+        assert run.alerts("beside") == undisturbed(demo_catalog, beside)
+        assert acknowledged[0] == list(range(10))
+        meddle.child.send_signal(signal.SIGCONT)
+        await run.agents.pipeline.finish()
+
+    run = Run(demo_catalog, script, timeout=600)
+    assert list(acknowledged) == offsets
+    assert run.alerts("hung") == undisturbed(demo_catalog, hung)
 
 
-def test_a_process_that_dies_is_replaced_and_no_alert_changes(demo_catalog, two_streams):
-    repeated = [*two_streams[:10], two_streams[8], two_streams[2], *two_streams[10:]]
-    alerts, errors = run(demo_catalog, repeated + ENDS, {13: signal.SIGKILL, 28: signal.SIGSEGV})
-    assert (alerts, errors) == (undisturbed(demo_catalog, two_streams), [])
+def test_a_stream_that_keeps_hanging_is_set_aside_for_longer_each_time(demo_catalog, channel_one, monkeypatch):
+    asked = []
+
+    def hang(child, request):
+        if isinstance(request, Segment):
+            asked.append(request.sequence)
+            if request.sequence in (5, 6, 10):
+                raise TimeoutError  # as the socket does
+
+    async def script(run):
+        items = named(channel_one, "s", end=True)
+        await run.play(items[:8])
+        assert story(run.events, "s")[-1] == ("gap", "set_aside", 14, 16)
+        assert run.metrics.registry.get_sample_value("reelwatch_stream_up", {"stream": "s"}) == 0
+        await run.play(items[8:])
+
+    intercept(monkeypatch, hang)
+    run = Run(demo_catalog, script, timeout=3)
+    assert asked == [0, 1, 2, 3, 4, 5, 6, 10, 17, 18, 19]
+    assert story(run.events, "s") == [
+        ("up", 0),
+        "stream_interrupted",
+        ("gap", "undecodable", 10, 14),
+        ("gap", "set_aside", 14, 16),
+        ("gap", "set_aside", 16, 34),
+        ("down", "ended", 40),
+    ]
 
 
-def test_a_process_that_hangs_is_replaced_and_only_its_segment_is_lost(demo_catalog, two_streams):
-    alerts, errors = run(demo_catalog, two_streams + ENDS, {10: signal.SIGSTOP}, timeout=3)
-    assert errors == ["the monitor process gave no answer in 3 s"]
-    assert alerts == undisturbed(demo_catalog, two_streams[:10] + two_streams[11:])
+def test_silence_waits_for_the_catalog_and_a_successor_tells_it_the_same(demo_catalog, channel_one, monkeypatch):
+    monkeypatch.setattr(silence, "SEGMENTS", 0)
+    monkeypatch.setattr(silence, "CHECK_SECONDS", 0.05)
+    items, current, probes = named(channel_one, "s"), asyncio.Event(), []
 
+    async def script(run):
+        async def unread(*where, honest=run.transport.unread):
+            probes.append(where)
+            return await honest(*where)
 
-def test_the_end_of_an_old_epoch_leaves_the_new_one_alone(demo_catalog, two_streams):
-    stale = End("a", "earlier", "stream_interrupted")
-    alerts, _ = run(demo_catalog, [*two_streams[:12], stale, *two_streams[12:], *ENDS], {})
-    assert alerts == undisturbed(demo_catalog, two_streams)
+        await run.send(items[:5])
+        await run.until(lambda: run.metrics.registry.get_sample_value("reelwatch_segments_total") == 5)
+        run.agents.catalog_current, run.transport.unread = current.wait, unread
+        await run.send(items[5:6])
+        await run.until(lambda: len(probes) > 3)  # the stream's time has run out
+        assert story(run.events, "s") == [("up", 0)]
+        current.set()
 
+        await run.until(lambda: run.state("s").last is None)
+        assert story(run.events, "s") == [("up", 0), "stream_interrupted", ("down", "silence", 12)]
+        told, (verdict,) = run.events[-2:], [state for state in run.transport.states if state.silent]
+        run.events.clear()
+        await run.agents.pipeline.release()
+        run.transport.recall = recall
+        await run.take_over(replace(verdict, revision=run.state("s").revised().revision))
+        await run.play(items[6:7])
+        assert run.events[:2] == told and run.events[2]["type"] == "reelwatch.stream.up"
 
-def test_a_saved_silence_is_told_the_same_by_a_successor_even_if_the_stream_is_back(demo_catalog, channel_one):
-    log = Log([replace(segment, epoch="e") for segment in channel_one[:7]])
-    stream = channel_one[0].stream
+    async def recall(stream, partition, offsets):
+        return {offset: Record(encode(items[offset - 1]), 0, offset, 0.0) for offset in offsets}
 
-    async def monitor():
-        pool = MonitorPool(MonitorSettings(demo_catalog, 1), log, Metrics(demo_catalog))
-        try:
-            for offset in range(6):
-                await pool.handle(log.records[offset])
-            pool.keep(verdict := pool.state(stream).revised(silent=True))
-            told = await pool.close_silent(stream)
-            await pool.reassign({stream: verdict}, [0])
-            return told.news, (await pool.handle(log.records[6])).news
-        finally:
-            pool.close()
-
-    told, retold = asyncio.run(monitor())
-    assert [item.kind for item in told] == ["ended", "down"]
-    assert retold[:2] == told and retold[2].kind == "up"
+    Run(demo_catalog, script, silence=1)

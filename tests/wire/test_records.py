@@ -2,9 +2,9 @@ import pytest
 
 from reelwatch.model.errors import ReelwatchError
 from reelwatch.model.segment import End, Segment
-from reelwatch_streams.delivery.state import StreamState
 from reelwatch_streams.publish.feed import name_sources
 from reelwatch_streams.wire.records import Payload, Record, RecordError, decode, encode
+from reelwatch_streams.wire.stream_state import StreamState
 
 
 def record(payload, offset=7, timestamp=1_700_000_000.5, partition=0):

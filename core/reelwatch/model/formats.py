@@ -38,6 +38,6 @@ CODEBOOK = Format("codebook", (1,))
 CATALOG_TOPIC = Format("catalog record", (1,))
 """The `format` header of the catalog topic and its listing."""
 STATE_TOPIC = Format("stream state", (2,))
-"""The `format` header of the state topic."""
+"""The `format` header of the state topic: wire/state_records.py in the application."""
 SNAPSHOT = Format("snapshot", (1, 2))
 """match/track/snapshot.py: what a monitor saves of a stream. It travels inside the state topic's records."""

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any, cast
 
 import faust
-from faust.types import ChannelT, EventT, Message, StreamT
+from faust.types import ChannelT, EventT, StreamT
 
 from reelwatch.model.updates import Batch, Update, forgetting
-from reelwatch_streams.app.faust_hooks import App, SteadyChannel
-from reelwatch_streams.delivery.pipeline import Learn, Pipeline
+from reelwatch_streams.app.faust_hooks import App, SteadyChannel, drop_value
+from reelwatch_streams.delivery.commit import Learn
+from reelwatch_streams.delivery.pipeline import Pipeline
 from reelwatch_streams.delivery.transport import Transport
 from reelwatch_streams.indexing.indexer import Indexer
 from reelwatch_streams.ops.metrics import Metrics
@@ -38,7 +39,7 @@ class Agents:
         self.indexer = Indexer(settings.data)
         self.catalog_current: Callable[[], Awaitable[None]] | None = None
         """Awaited before each record. It returns once the local catalog is up to date."""
-        self._app, self._health = app, metrics.health
+        self._app, app.drain = app, self.pipeline.release
         self._updates = SteadyChannel[Batch](app)
         self._indexing, self._indexed = asyncio.Lock(), asyncio.Event()
         app.agent(segments, name="monitor")(self._monitor)
@@ -47,14 +48,7 @@ class Agents:
     async def _monitor(self, records: StreamT[bytes]) -> None:
         records = cast(faust.Stream[bytes], records).noack()
         async for event in records.events():
-            self._health.begun()
-            if self.catalog_current:
-                await self.catalog_current()
-            await self.pipeline.submit(_record(event.message), ack=partial(self._ack, records, event))
-
-    async def _ack(self, records: StreamT[bytes], event: EventT[bytes]) -> None:
-        await records.ack(event)
-        self._health.finished()
+            await self.pipeline.submit(_take_record(event), partial(records.ack, event), self.catalog_current)
 
     async def _index(self, batches: StreamT[Batch]) -> None:
         async for batch in batches:
@@ -96,6 +90,8 @@ class Agents:
                 await self.indexer.close()
 
 
-def _record(message: Message) -> Record:
+def _take_record(event: EventT[bytes]) -> Record:
+    message = event.message
     payload = Payload.of(message.key, message.value, message.headers)
+    drop_value(event)
     return Record(payload, message.partition, message.offset, message.timestamp)

@@ -3,17 +3,19 @@
 import asyncio
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 
 from faust.types import Message
 
 from reelwatch.sources.locations import TIMEOUT_SECONDS
 from reelwatch_streams.app.agents import Agents
 from reelwatch_streams.app.faust_hooks import App, EmbeddedApp
-from reelwatch_streams.delivery.state import StreamState
+from reelwatch_streams.delivery.commit import COMMIT_RECORDS
 from reelwatch_streams.delivery.transport import Transport
 from reelwatch_streams.delivery.unmatched import Unmatched
+from reelwatch_streams.delivery.window import HELD_BYTES
 from reelwatch_streams.ops.metrics import Metrics
 from reelwatch_streams.publish.feed import feed
 from reelwatch_streams.publish.lockstep import Lockstep
@@ -21,8 +23,12 @@ from reelwatch_streams.settings import MonitorSettings
 from reelwatch_streams.support.tasks import race
 from reelwatch_streams.wire.events import Event
 from reelwatch_streams.wire.records import Payload, Record
+from reelwatch_streams.wire.stream_state import StreamState
 
 log = logging.getLogger(__name__)
+
+MAX_UNSAVED = 2 * COMMIT_RECORDS
+"""Of one stream. With fewer, a recording would have to wait for each commit to be due."""
 
 
 class MemoryTransport(Transport):
@@ -32,17 +38,25 @@ class MemoryTransport(Transport):
         self.segments = app.channel()
         self._app, self._on_event = app, on_event
         self._records: defaultdict[bytes, dict[int, Record]] = defaultdict(dict)
-        self._sent = self._saved = self._sending = 0
+        self._unsaved: defaultdict[bytes, deque[Record]] = defaultdict(deque)
+        """By stream, in order: the records that no saved state covers yet."""
+        self._sent = self._sending = 0
         self._segments, self._skipped = Counter[bytes](), Counter[bytes]()
         self._progress = asyncio.Event()
         self._in_order = asyncio.Lock()
 
     async def send(self, payload: Payload) -> None:
+        """A stream that is far behind holds up its own source, and no other."""
+        await self._until(lambda: self._has_room(payload.key))
         self._sending += 1
         try:
             await self._send(payload)
         finally:
             self._sending -= 1
+
+    def _has_room(self, key: bytes) -> bool:
+        unsaved = self._unsaved.get(key, ())
+        return len(unsaved) < MAX_UNSAVED and sum(len(record.payload.value) for record in unsaved) < HELD_BYTES
 
     async def _send(self, payload: Payload) -> None:
         async with self._in_order:
@@ -51,14 +65,19 @@ class MemoryTransport(Transport):
             message = Message(
                 "", 0, offset, now, 0, payload.headers, key, payload.value, None, generation_id=generation
             )
-            self._records[key][offset], self._sent = Record(payload, 0, offset, now), offset
+            self._records[key][offset] = record = Record(payload, 0, offset, now)
+            self._unsaved[key].append(record)
+            self._sent = offset
             self._segments[key] += "control" not in payload.headers
             await self.segments.put(await self.segments.decode(message))
 
     async def drain(self) -> None:
         """Wait until everything that was sent has been dealt with."""
         sent = self._sent
-        while self._saved < sent:
+        await self._until(lambda: all(unsaved[0].offset > sent for unsaved in self._unsaved.values()))
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
             self._progress.clear()
             await self._progress.wait()
 
@@ -77,16 +96,21 @@ class MemoryTransport(Transport):
 
     async def save(self, states: Collection[StreamState]) -> None:
         for state in states:
-            records, recent = self._records[state.stream.encode()], {entry.offset for entry in state.recent}
+            key, recent = state.stream.encode(), {entry.offset for entry in state.recent}
+            records, unsaved = self._records[key], self._unsaved[key]
             for offset in [offset for offset in records if offset <= state.offset and offset not in recent]:
                 del records[offset]
+            while unsaved and unsaved[0].offset <= state.offset:
+                unsaved.popleft()
             if not records:
-                del self._records[state.stream.encode()]
-            self._saved = max(self._saved, state.offset)
+                del self._records[key]
+            if not unsaved:
+                del self._unsaved[key]
         self._progress.set()
 
-    async def recall(self, state: StreamState) -> dict[int, Record]:
-        return self._records[state.stream.encode()]
+    async def recall(self, stream: str, partition: int, offsets: Sequence[int]) -> dict[int, Record]:
+        records = self._records.get(stream.encode(), {})
+        return {offset: records[offset] for offset in offsets if offset in records}
 
     async def unread(self, partition: int, position: int | None) -> range:
         return range(position or 1, self._sent + self._sending + 1)
@@ -111,7 +135,7 @@ async def watch(
     transport = MemoryTransport(app, on_event)
     agents = Agents(app, transport.segments, transport, settings, metrics)
     if settings.explain:
-        agents.pipeline.unmatched = Unmatched(on_event)
+        agents.pipeline.committer.unmatched = Unmatched(on_event)
     lockstep = Lockstep(sources, transport.drain) if learn and not realtime else None
     whole = False
 
@@ -124,7 +148,12 @@ async def watch(
         )
         await transport.drain()
 
-    await agents.run(lambda: race(work(), agents.forget_expired()) if learn else work())
+    try:
+        await agents.run(lambda: race(work(), agents.forget_expired()) if learn else work())
+    except Exception as error:
+        with suppress(Exception):  # the first failure is the one to report, and it may have been in writing events
+            await agents.pipeline.abort(str(error) or repr(error))
+        raise
     for stream in transport.unseen():
         log.error("%s: none of its segments could be used", stream)
     return whole and not transport.unseen()

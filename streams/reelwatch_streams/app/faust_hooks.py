@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar, cast
@@ -10,7 +11,7 @@ import faust
 import mode
 from faust.app import BootStrategy
 from faust.transport.drivers import aiokafka
-from faust.types import TP, TransportT
+from faust.types import TP, EventT, TransportT
 from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
 FETCH_WAIT_MS = 200
@@ -22,6 +23,8 @@ class App(faust.App):
     """A Faust app with no web server, tables or files of its own, which stops when an agent fails."""
 
     logger = logging.getLogger("faust")
+    drain: Callable[[], Awaitable[None]] | None = None
+    """Awaited before partitions are given up. Events that it leaves unacknowledged are not waited for."""
 
     def __init__(self, id: str, **settings: Any) -> None:
         super().__init__(
@@ -80,6 +83,11 @@ class SteadyChannel(faust.Channel[T]):
         return ThrowableQueue(maxsize=1, flow_control=FlowControlEvent(initially_suspended=False))
 
 
+def drop_value(event: EventT[Any]) -> None:
+    """An event has to be kept until it is acknowledged, but the video in it need not be."""
+    event.value = event.message.value = None
+
+
 class _Thread(aiokafka.AIOKafkaConsumerThread):
     logger = logging.getLogger("faust")
 
@@ -99,6 +107,13 @@ class _Consumer(aiokafka.Consumer):
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    async def wait_empty(self) -> None:
+        """Faust would wait for every event that an agent has taken, even behind a stream that hangs."""
+        if not self.should_stop and (drain := cast(App, self.app).drain):
+            await drain()
+            self.unacked.clear()
+        await super().wait_empty()
 
     def on_buffer_full(self, tp: TP) -> None:
         """Faust would pause the partition and sleep for a second. The full buffer is back-pressure enough."""

@@ -10,52 +10,73 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from reelwatch.model.alert import Alert
 from reelwatch.model.errors import CatalogError, ReelwatchError, VideoError
 from reelwatch.model.explanation import Explanation
 from reelwatch.model.segment import End, Segment
-from reelwatch_streams.delivery.protocol import Forget, Reply, Request, Restore
-from reelwatch_streams.delivery.watch_log import Placement
+from reelwatch_streams.delivery.protocol import Forget, ListOpen, Refresh, Reply, Request, Restore
 from reelwatch_streams.support.kernels import cache_errors
 from reelwatch_streams.support.memory import reuse_large_buffers
+from reelwatch_streams.wire.stream_state import Placement
 
 if TYPE_CHECKING:
+    from reelwatch.catalog import Catalog
     from reelwatch.monitor import Monitor
 
 
-def answer(monitor: "Monitor", request: Request) -> Reply:
+def answer(catalog: "Catalog", monitor: "Monitor", request: Request) -> Reply:
     match request:
-        case Segment(stream=stream):
-            try:
-                alerts = monitor.process(request)
-            except VideoError as problem:
-                return Reply(stats=asdict(monitor.take_stats()), error=str(problem))
-            stats, clock = asdict(monitor.take_stats()), monitor.clock(stream)
-            start = clock.end - clock.duration
-            span = Placement(
-                start, clock.end, clock.wall(start), clock.timestamp - clock.duration, stats["gap_seconds"]
-            )
-            return Reply(alerts, monitor.snapshot(stream), monitor.lookback(stream), stats, span=span)
-        case End(stream=stream, reason="stream_interrupted"):
-            reply = Reply(monitor.interrupt(stream), monitor.snapshot(stream), stats=asdict(monitor.take_stats()))
-            monitor.forget(stream)
-            return reply
-        case End(stream=stream, reason=reason):
-            return Reply(monitor.end(stream, reason), stats=asdict(monitor.take_stats()))
-        case Restore(stream=stream, snapshot=snapshot, segments=segments):
+        case Segment() | End():
+            return take(monitor, request)
+        case Restore(stream, bytes(snapshot), segments):
             monitor.restore(stream, snapshot, segments)
-        case Forget(stream=stream):
+        case Restore(stream) | Forget(stream):
             monitor.forget(stream)
+        case ListOpen(stream, snapshot):
+            return Reply(list_open(type(monitor)(catalog), stream, snapshot))
+        case Refresh():
+            catalog.refresh()
     return Reply()
 
 
-def guarded(monitor: "Monitor", request: Request) -> Reply:
+def take(monitor: "Monitor", item: Segment | End) -> Reply:
+    stream = item.stream
     try:
-        return answer(monitor, request)
+        alerts = monitor.take(item)
+    except VideoError as problem:
+        return Reply(stats=asdict(monitor.take_stats()), error=str(problem))
+    snapshot, stats = monitor.snapshot(stream), asdict(monitor.take_stats())
+    if isinstance(item, End):
+        monitor.forget(stream)
+        return Reply(alerts, snapshot, stats=stats)
+    clock = monitor.clock(stream)
+    start, timestamp = float(clock.end - clock.duration), float(clock.timestamp - clock.duration)
+    wall = clock.wall(start)
+    placement = Placement(start, float(clock.end), wall and float(wall), timestamp, float(stats["gap_seconds"]))
+    return Reply(alerts, snapshot, monitor.lookback(stream), stats, placement=placement)
+
+
+def list_open(scratch: "Monitor", stream: str, snapshot: bytes) -> list[Alert]:
+    """End the snapshot's matches in a monitor of their own. One that only starts as it ends was not open."""
+    scratch.restore(stream, snapshot, ())
+    alerts = scratch.interrupt(stream)
+    unreported = {alert.match.match_id for alert in alerts if alert.kind == "started"}
+    return [
+        replace(alert, match=replace(alert.match, evidence=None))
+        for alert in alerts
+        if alert.match.match_id not in unreported
+    ]
+
+
+def guarded(catalog: "Catalog", monitor: "Monitor", request: Request) -> Reply:
+    try:
+        return answer(catalog, monitor, request)
     except CatalogError:
         raise
     except Exception as error:
         traceback.print_exc()
-        monitor.forget(request.stream)
+        if not isinstance(request, Refresh):
+            monitor.forget(request.stream)
         return Reply(fault=f"the monitor failed with {error!r}")
 
 
@@ -73,7 +94,7 @@ def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int, exp
             while True:
                 request = pickle.load(requests)
                 signal.alarm(2 * timeout)  # ends a hung process whose parent is no longer there to do it
-                reply = guarded(monitor, request)
+                reply = guarded(catalog, monitor, request)
                 signal.alarm(0)
                 if learned := monitor.take_lessons():
                     reply = replace(reply, learned=learned)

@@ -5,26 +5,27 @@ import json
 import logging
 import uuid
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import asdict
+from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from aiokafka import ConsumerRecord
-from aiokafka.errors import KafkaError
+from aiokafka.errors import MessageSizeTooLargeError
 from faust.types import TopicT
 
-from reelwatch.model.errors import ReelwatchError
-from reelwatch_streams.delivery.state import Recent, StreamState, trim
 from reelwatch_streams.delivery.transport import Transport
-from reelwatch_streams.delivery.watch_log import Placement, WatchLog
-from reelwatch_streams.kafka.clients import reading
+from reelwatch_streams.kafka.clients import Reader, reading
+from reelwatch_streams.kafka.outages import OUTAGES, patiently
 from reelwatch_streams.settings import KafkaSettings
+from reelwatch_streams.support.text import plural
 from reelwatch_streams.wire.events import CONTENT_TYPE, Event
-from reelwatch_streams.wire.records import Payload, Record
+from reelwatch_streams.wire.records import MAX_NAME_BYTES, Payload, Record, RecordError
+from reelwatch_streams.wire.state_records import decode_state, encode_state
+from reelwatch_streams.wire.stream_state import StreamState
 
 log = logging.getLogger(__name__)
 
-STATE_FORMAT = b"2"
+STATE_FETCH_BYTES = 8 * 2**20
+"""A state can be some hundreds of kilobytes while a match is open."""
 
 
 class Client(Protocol):
@@ -36,15 +37,16 @@ class Client(Protocol):
 
 
 class KafkaTransport(Transport):
+    """Its reads wait for a broker that is away."""
+
     def __init__(self, app: Client, settings: KafkaSettings) -> None:
         self._app, self._settings = app, settings
         self._writer = uuid.uuid4().hex[:12]
-        """Part of each state's key, so that compaction never lets one worker's old state replace another's newer."""
         self._alerts = app.topic(settings.alerts)
         self._dead_letters = app.topic(settings.dead_letters)
         self._state = app.topic(settings.state)
-        self._saved: dict[str, StreamState] = {}
-        self._saved_offset = 0
+        self._loaded = 0
+        """How far the state topic has been read."""
 
     async def alert(self, stream: str, events: Sequence[Event]) -> None:
         headers = {"content-type": CONTENT_TYPE.encode()}
@@ -55,77 +57,77 @@ class KafkaTransport(Transport):
         log.warning("dead letter from %s, partition %d, offset %d: %s", topic, record.partition, record.offset, cause)
         why = {"cause": cause[:1000], "topic": topic, "partition": record.partition, "offset": record.offset}
         headers = {f"dead-letter-{name}": str(value).encode(errors="replace") for name, value in why.items()}
-        await _send(self._dead_letters, [Payload(payload.key, payload.value, {**payload.headers, **headers})])
+        try:
+            await _send(self._dead_letters, [Payload(payload.key, payload.value, {**payload.headers, **headers})])
+        except MessageSizeTooLargeError:  # where a cluster caps all topics alike, the added headers can be too much
+            headers["dead-letter-omitted-bytes"] = str(len(payload.value)).encode()
+            await _send(self._dead_letters, [Payload(payload.key[:MAX_NAME_BYTES], b"", headers)])
 
     async def save(self, states: Collection[StreamState]) -> None:
-        await _send(self._state, map(self._encode, states))
+        await _send(self._state, (encode_state(state, self._settings.group, self._writer) for state in states))
 
     async def load(self) -> dict[str, StreamState]:
-        """The newest saved state of each of the group's streams."""
-        async with reading(self._settings, self._settings.state) as reader:
-            async for records in reader.read(max(self._saved_offset, reader.kept.start)):
-                latest = {record.key: record for record in records}
-                for state in filter(None, map(self._decode, latest.values())):
-                    if state.age >= self._saved.get(state.stream, state).age:
-                        self._saved[state.stream] = state
-                self._saved_offset = records[-1].offset + 1
-        trim(self._saved)
-        return self._saved
+        """The newest state of each of the group's streams, among those that were saved since the last call."""
+        return await patiently(self._load)
 
-    async def recall(self, state: StreamState) -> dict[int, Record]:
-        settings, found = self._settings, {}
-        # A broker sends the first batch whatever its size, so other streams' video in between is not fetched.
-        async with reading(settings, settings.segments, state.partition, max_partition_fetch_bytes=1) as reader:
-            for offset in (entry.offset for entry in state.recent if entry.offset in reader.kept):
-                async for record, *_ in reader.read(offset, offset + 1):
-                    payload = Payload.of(record.key, record.value, record.headers)
-                    found[record.offset] = Record(payload, record.partition, record.offset, record.timestamp / 1000)
-        return found
+    async def recall(self, stream: str, partition: int, offsets: Sequence[int]) -> dict[int, Record]:
+        async def read() -> dict[int, Record]:
+            found = {}
+            async with self._reading_singly(partition) as reader:
+                for offset in (offset for offset in offsets if offset in reader.kept):
+                    async for record, *_ in reader.read(offset, offset + 1):
+                        found[record.offset] = Record(
+                            _payload(record), partition, record.offset, record.timestamp / 1000
+                        )
+            return {offset: record for offset, record in found.items() if record.payload.key == stream.encode()}
+
+        return await patiently(read)
 
     async def unread(self, partition: int, position: int | None) -> range | None:
-        topic = self._settings.segments
         if position is None:
-            position = self._app.committed_offset(topic, partition)
+            position = self._app.committed_offset(self._settings.segments, partition)
         try:
-            async with reading(self._settings, topic, partition, max_partition_fetch_bytes=1) as reader:
+            async with self._reading_singly(partition) as reader:
                 start = max(position, reader.kept.start)
                 async for _ in reader.read(start):  # a transaction's marker takes an offset, but is no record
                     return range(position, reader.kept.stop)
-        except KafkaError:
+        except OUTAGES:
             return None
         return range(position, position)
 
     async def expired(self, partition: int, offset: int) -> bool:
-        with suppress(KafkaError):  # it only names a gap's reason, which is not worth stopping for
-            async with reading(self._settings, self._settings.segments, partition) as reader:
+        async def look() -> bool:
+            async with self._reading_singly(partition) as reader:
                 return offset < reader.kept.start
-        return False
 
-    def _encode(self, state: StreamState) -> Payload:
-        """The value is a line of JSON, then the monitor's snapshot."""
-        fields = asdict(state)
-        snapshot = fields.pop("snapshot") or b""
-        key = json.dumps([self._settings.group, state.stream, self._writer]).encode()
-        return Payload(key, json.dumps(fields).encode() + b"\n" + snapshot, {"format": STATE_FORMAT})
+        return await patiently(look)
 
-    def _decode(self, record: ConsumerRecord) -> StreamState | None:
-        if dict(record.headers).get("format") != STATE_FORMAT:
-            raise ReelwatchError(f"the topic {record.topic} has another format than this version reads; delete it")
-        if json.loads(record.key)[0] != self._settings.group:
-            return None
-        line, _, snapshot = record.value.partition(b"\n")
-        fields = json.loads(line)
-        last, recent = fields.pop("last"), fields.pop("recent")
-        coverage, revision = fields.pop("coverage"), fields.pop("revision")
-        span = coverage.pop("span")
-        return StreamState(
-            **fields,
-            last=(last[0], last[1]) if last else None,
-            snapshot=snapshot or None,
-            recent=tuple(Recent(*entry) for entry in recent),
-            coverage=WatchLog(**coverage, span=Placement(*span) if span else None),
-            revision=(revision[0], revision[1]),
-        )
+    async def _load(self) -> dict[str, StreamState]:
+        settings, newest, unreadable = self._settings, dict[str, StreamState](), list[str]()
+        async with reading(settings, settings.state, max_partition_fetch_bytes=STATE_FETCH_BYTES) as reader:
+            kept = reader.kept
+            async for records in reader.read(self._loaded if kept.start <= self._loaded <= kept.stop else kept.start):
+                for record in records:
+                    try:
+                        state = decode_state(_payload(record), settings.group)
+                    except RecordError as error:
+                        unreadable.append(f"offset {record.offset}: {error}")
+                        continue
+                    if state and state.age >= newest.get(state.stream, state).age:
+                        newest[state.stream] = state
+        if unreadable:
+            count = plural(len(unreadable), "unreadable record")
+            log.warning("passed over %s of %s; the first is at %s", count, settings.state, unreadable[0])
+        self._loaded = kept.stop
+        return newest
+
+    def _reading_singly(self, partition: int) -> AbstractAsyncContextManager[Reader]:
+        """A broker sends the first batch whatever its size, so other streams' video is not fetched."""
+        return reading(self._settings, self._settings.segments, partition, max_partition_fetch_bytes=1)
+
+
+def _payload(record: ConsumerRecord) -> Payload:
+    return Payload.of(record.key, record.value, record.headers)
 
 
 async def _send(topic: TopicT, payloads: Iterable[Payload]) -> None:

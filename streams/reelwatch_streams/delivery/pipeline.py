@@ -1,193 +1,211 @@
-"""Keeps the monitor processes busy, and delivers what they find in the order the records came.
-
-The order of writes is what makes delivery at least once: alerts, what was learned, states, then acknowledgements.
-"""
+"""Keeps the monitor processes busy. Each stream's records are taken in order, and no stream waits for another's."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Mapping
 
-from reelwatch.model.updates import Update
+from reelwatch_streams.delivery.asking import Asker
+from reelwatch_streams.delivery.attempts import Attempts
+from reelwatch_streams.delivery.commit import COMMIT_RECORDS, Committer, Learn
+from reelwatch_streams.delivery.draft import Draft
+from reelwatch_streams.delivery.job import Ack, Job, Outcome
 from reelwatch_streams.delivery.pool import MonitorPool
 from reelwatch_streams.delivery.silence import Silence
-from reelwatch_streams.delivery.state import StreamState
-from reelwatch_streams.delivery.step import MAX_ATTEMPTS, Outcome
+from reelwatch_streams.delivery.step import Step
 from reelwatch_streams.delivery.stream_metrics import StreamMetrics
+from reelwatch_streams.delivery.streams import Stream, Streams
 from reelwatch_streams.delivery.transport import Transport
-from reelwatch_streams.delivery.unmatched import Unmatched
+from reelwatch_streams.delivery.window import Window
 from reelwatch_streams.ops.metrics import Metrics
 from reelwatch_streams.settings import MonitorSettings
 from reelwatch_streams.support.tasks import race
-from reelwatch_streams.wire.events import to_event
-from reelwatch_streams.wire.records import Record
+from reelwatch_streams.wire.records import Record, RecordError, stream_of
+from reelwatch_streams.wire.stream_state import StreamState
 
-RECORDS_PER_PROCESS = 8
-"""How far the pipeline runs ahead of its oldest unfinished record."""
-HELD_BYTES = 128 * 2**20
-"""The most video that it holds unacknowledged."""
-CHECKPOINT_SECONDS = 0.5
-CHECKPOINT_RECORDS = 32
-
-Ack = Callable[[], Awaitable[object]]
-Learn = Callable[[Sequence[Update]], Awaitable[None]]
-
-
-@dataclass(frozen=True, slots=True)
-class _Job:
-    record: Record
-    outcome: asyncio.Task[Outcome]
-    ack: Ack
+SLOW_CHECK_SECONDS = 0.5
 
 
 class Pipeline:
     def __init__(self, settings: MonitorSettings, transport: Transport, metrics: Metrics, learn: Learn) -> None:
-        self.pool = MonitorPool(settings, transport, metrics)
-        self.unmatched: Unmatched | None = None
-        """Set this to be told of the stretches that did not match."""
-        self._transport, self._metrics, self._learn = transport, metrics, learn
-        self._stream_metrics = StreamMetrics(metrics.registry)
-        self._silence = Silence(settings.silence, transport)
-        self._window = RECORDS_PER_PROCESS * settings.processes
-        self._room = asyncio.Semaphore(self._window)
-        self._gate = asyncio.Lock()
-        """Held to start a job, and by whoever needs none to be in flight."""
-        self._jobs: asyncio.Queue[_Job | asyncio.Event] = asyncio.Queue()
-        self._unsaved: dict[str, StreamState] = {}
-        self._learned: list[Update] = []
-        self._unacked: list[_Job] = []
-        self._held = 0
-        self._assigned = True
-        self._untried: set[int] = set()
-        """The partitions of which no record has been monitored since they were assigned."""
-        self._suspects = 0
-        """How many of the next records are monitored one at a time, because a worker died among them."""
+        self._settings, self._streams, self._window = settings, Streams(), Window(settings.processes)
+        self._progress, self._ended = asyncio.Event(), asyncio.Event()
+        self.pool = MonitorPool(settings, self._streams, metrics.restarts.inc)
+        self.committer = Committer(transport, metrics, learn, self._progress.set)
+        self._asker = Asker(self.pool, transport, metrics.health)
+        self._attempts = Attempts(self.committer, transport, suspects=self._window.size + COMMIT_RECORDS)
+        self._silence = Silence(settings.silence, transport, self._streams)
+        self._busy: set[Stream] = set()
+        self._assigned, self._releases = True, 0
+        self._failure: BaseException | None = None
+        metrics.registry.register(StreamMetrics(self._streams))
 
-    async def submit(self, record: Record, ack: Ack) -> None:
-        """Start on a record, first waiting for room. `ack` is called once all that came of it is safe."""
-        async with self._gate:
-            await self._room.acquire()
-            if self._held + len(record.payload.value) > HELD_BYTES:
-                await self._flush()
-            before = await self._count_attempt(record)
-            job = _Job(record, asyncio.create_task(self.pool.handle(record)), ack)
-            if before and self._suspects:
-                self._suspects -= 1
-                await job.outcome
-                if before.attempts <= MAX_ATTEMPTS:  # it is cleared, whatever goes wrong in delivery
-                    await self._transport.save([before.revised()])
-            self._held += len(record.payload.value)
-            self._jobs.put_nowait(job)
+    async def submit(self, record: Record, ack: Ack, ready: Callable[[], Awaitable[None]] | None = None) -> None:
+        """Start on a record, after waiting for room and for `ready`. `ack` is called once all that came of it is safe.
+
+        A record that is still waiting when the partitions are released is dropped, as it will be read again.
+        """
+        releases, size = self._releases, len(record.payload.value)
+
+        async def wait(condition: Callable[[], bool]) -> bool:
+            await self._until(lambda: self._releases != releases or (self._assigned and condition()))
+            return self._releases == releases and self._streams.owns(record.partition)
+
+        if not await wait(lambda: self._window.fits(size) and not self.committer.full):
+            return
+        try:
+            name = stream_of(record)
+        except RecordError as error:
+            if await wait(lambda: all(stream.apart for stream in self._busy)):  # keeps dead letters in their order
+                self._silence.read(record)
+                outcome = Outcome(dead_letter=(record, f"bad key: {error}"))
+                self.committer.add(outcome, self.committer.expect(record, ack))
+            return
+        job = self._attempts.job_for(self._streams.of(name, record), record)
+        if job.alone and not await wait(lambda: not self._busy):
+            return
+        if ready:
+            await ready()
+        if not await wait(lambda: True):
+            return
+        job.receipt = self.committer.expect(record, ack)
+        self._silence.read(record)
+        self._queue(self._streams.of(name, record), job)
+        if job.alone:
+            await wait(lambda: not self._busy)
+
+    async def finish(self) -> None:
+        """Wait until the records that have been submitted so far are dealt with."""
+        last = [(stream, stream.jobs[-1]) for stream in self._busy if stream.jobs]
+        await self._until(lambda: not any(job in stream.jobs for stream, job in last))
+        await self.committer.flush()
 
     async def release(self) -> None:
-        """Finish what has begun, and judge no stream silent until `assign`."""
-        async with self._gate:
-            self._assigned = False
-            await self._flush()
+        """Finish what has begun, and begin nothing until `assign`. A stream that is kept apart is not waited for."""
+        self._assigned = False
+        self._releases += 1
+        self._progress.set()
+        await race(self._drain(), self._ended.wait())
 
     async def assign(self, saved: Mapping[str, StreamState], partitions: Collection[int]) -> None:
-        """Take up the streams of these partitions where they were left."""
-        async with self._gate:
-            await self._flush()
-            for stream in await self.pool.reassign(saved, partitions):
-                self._stream_metrics.forget(stream)
-                self._silence.forget(stream)
-            ours = {stream: state for stream, state in saved.items() if state.partition in partitions}
-            for state in ours.values():
-                self._stream_metrics.show(state)
-            self._silence.inherit(ours)
-            self._assigned, self._untried = True, set(partitions)
+        """Take up the streams of these partitions where they were left. `saved` need hold only what has changed."""
+        self._assigned = False
+        await self._until(lambda: not self._busy)
+        for stream in self._streams.reassign(saved, partitions):
+            self.pool.leave(stream)
+        self._silence.reassign()
+        self._attempts.assign(partitions)
+        self._assigned = True
+        self._progress.set()
 
     async def run(self) -> None:
         """Deliver until cancelled. A failed write raises, and leaves its record unacknowledged."""
         try:
-            await race(self._deliver_jobs(), self._silence.run(self._close_silent))
+            await race(self.committer.run(), self._silence.run(self._close_silent), self._mind_slow_streams())
         finally:
-            while not self._jobs.empty():
-                if isinstance(job := self._jobs.get_nowait(), _Job):
-                    job.outcome.cancel()
+            self._ended.set()
+            for stream in self._busy:
+                if stream.task:
+                    stream.task.cancel()
 
-    async def _count_attempt(self, record: Record) -> StreamState | None:
-        """Leave word that a record is about to be tried, so that one that kills whole workers can be found out."""
-        if not self._suspects and record.partition not in self._untried:
-            return None
-        await self._flush()
-        if (state := self.pool.state_before(record)) is None:
-            return None
-        self._untried.discard(record.partition)
-        if state.attempts:
-            self._suspects = self._window + CHECKPOINT_RECORDS
-        marked = state.revised(attempts=state.attempts + 1)
-        await self._transport.save([marked])
-        self.pool.keep(marked.revised(attempts=state.attempts))
-        return marked
+    async def abort(self, cause: str) -> None:
+        """After `run` has failed, where no successor will take over: end every open match, and every stream."""
+        for stream in self._streams:
+            if stream.state.last:
+                draft = Draft(stream.state)
+                draft.go_down("outage", cause)
+                stream.state = draft.state
+                self.committer.add(draft.finish())
+        await self.committer.tell_the_rest()
 
-    async def _close_silent(self) -> None:
-        """The verdict is saved before it is told. A successor then tells the same, even if the stream is back."""
-        async with self._gate:
-            await self._flush()
-            for stream in self._silence.silent() if self._assigned else ():
-                self.pool.keep(state := self.pool.state(stream).revised(silent=True))
-                await self._transport.save([state])
-                await self._tell(await self.pool.close_silent(stream), None)
-                await self._checkpoint()
+    def _queue(self, stream: Stream, job: Job) -> None:
+        stream.jobs.append(job)
+        self._window.enter(job)
+        if stream.apart:
+            self._window.park(job)
+        if stream not in self._busy:
+            self._busy.add(stream)
+            stream.task = asyncio.create_task(self._work(stream))
 
-    async def _flush(self) -> None:
-        """Holding the gate: wait until every job is acknowledged."""
-        self._jobs.put_nowait(flushed := asyncio.Event())
-        await flushed.wait()
+    async def _work(self, stream: Stream) -> None:
+        try:
+            while stream.jobs:
+                if stream.state.hangs.count and not stream.apart:
+                    stream.apart = True
+                    self._park(stream)
+                job = stream.jobs[0]
+                outcome = await self._take(stream, job)
+                self._window.leave(stream.jobs.popleft())
+                learning = job.record is not None and "learn" in job.record.payload.headers
+                last = not stream.jobs and len(self._busy) == 1
+                self.committer.add(outcome, job.receipt, urgent=stream.state.last is None or (learning and last))
+                self._progress.set()
+        except Exception as error:
+            self._failure = error
+            self._progress.set()
+            return  # it stays busy, so nothing more is begun for it
+        except asyncio.CancelledError:
+            if self._ended.is_set():
+                raise
+            self._window.leave(stream.jobs.pop())  # `_drain` gave it up
+            self.committer.add(Outcome(stream.state))  # withdraws the attempt, if it was counted
+        self._busy.remove(stream)
+        stream.task = None
+        self.pool.rest(stream)
+        if stream.state.last is None:
+            self._streams.trim()
+        self._progress.set()
 
-    async def _deliver_jobs(self) -> None:
-        due: float | None = None
-        while True:
-            try:
-                async with asyncio.timeout_at(due):
-                    job = await self._jobs.get()
-            except TimeoutError:
-                job = asyncio.Event()
-            if isinstance(job, _Job):
-                down = await self._deliver(job)
-                now = asyncio.get_running_loop().time()
-                due = due or now + CHECKPOINT_SECONDS
-                urgent = down or ("learn" in job.record.payload.headers and self._jobs.empty())
-                if now < due and len(self._unacked) < CHECKPOINT_RECORDS and not urgent:
-                    continue
-            await self._checkpoint()
-            due = None
-            if isinstance(job, asyncio.Event):
-                job.set()
+    async def _take(self, stream: Stream, job: Job) -> Outcome:
+        if job.record is None:
+            # The verdict is saved before it is told. A successor then tells the same, even if the stream is back.
+            stream.state = stream.state.revised(silent=True)
+            self.committer.add(Outcome(stream.state))
+            await self.committer.flush()
+        elif stream.state.covers(job.record):
+            return Outcome()
+        elif job.counted:
+            await self._attempts.begin(stream)
+        outcome = await Step(self._settings, self._asker, stream, job).take()
+        if job.alone:
+            await self._attempts.survived(stream)
+        stream.state = outcome.state or stream.state
+        if outcome.monitored or stream.state.last is None:
+            stream.monitored_at = time.time() if outcome.monitored else None
+        self._silence.note(stream, heard=outcome.monitored or outcome.skipped or outcome.set_aside)
+        return outcome
 
-    async def _deliver(self, job: _Job) -> bool:
-        """Write out what came of a record. Returns whether its stream is down."""
-        outcome = await job.outcome
-        await self._tell(outcome, job.record)
-        self._silence.read(job.record)
-        self._unacked.append(job)
-        self._room.release()
-        return outcome.state is not None and outcome.state.last is None
+    def _close_silent(self, stream: Stream) -> None:
+        if self._assigned:
+            self._queue(stream, Job())
 
-    async def _tell(self, outcome: Outcome, record: Record | None) -> None:
-        reply, state = outcome.reply, outcome.state
-        if state and self.unmatched:
-            self.unmatched.take(state.stream, reply.explanation, reply.alerts)
-        if state and outcome.news:
-            await self._transport.alert(state.stream, [to_event(item) for item in outcome.news])
-        self._learned += reply.learned
-        if record and reply.error:
-            await self._transport.dead_letter(record, reply.error)
-        if state:
-            self._unsaved[state.stream] = state
-            self._silence.note(state, heard=reply.span is not None or outcome.skipped)
-        self._stream_metrics.observe(outcome)
-        changed = state if state and (reply.span or state.last is None) else None
-        self._metrics.observe(reply, changed, time.time() - record.timestamp if record else 0.0)
+    async def _mind_slow_streams(self) -> None:
+        """Keep them apart as they show. It also raises what any stream's task has failed with."""
+        while not self._failure:
+            await asyncio.sleep(SLOW_CHECK_SECONDS)
+            for stream in filter(self.pool.is_slow, list(self._busy)):
+                await self.pool.keep_apart(stream)
+                self._park(stream)
+        raise self._failure
 
-    async def _checkpoint(self) -> None:
-        if self._learned:
-            learned, self._learned = self._learned, []
-            await self._learn(learned)
-        await self._transport.save(self._unsaved.values())
-        for job in self._unacked:
-            await job.ack()
-            self._held -= len(job.record.payload.value)
-        self._unsaved, self._unacked = {}, []
+    def _park(self, stream: Stream) -> None:
+        for job in stream.jobs:
+            self._window.park(job)
+        self._progress.set()
+
+    async def _drain(self) -> None:
+        def idle() -> bool:
+            for stream in self._busy:
+                while stream.apart and len(stream.jobs) > 1:
+                    self._window.leave(stream.jobs.pop())
+                if stream.apart and stream.task and self.pool.is_slow(stream) and not stream.task.cancelling():
+                    stream.task.cancel()
+            return not self._busy
+
+        await self._until(idle)
+        await self.committer.flush()
+        self.committer.give_up_receipts()
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._progress.clear()
+            await self._progress.wait()

@@ -1,110 +1,95 @@
-"""Gives each stream a monitor process, and knows enough about the stream to move it to another."""
+"""Gives each stream a monitor process, and keeps those that are slow or hang apart from the rest."""
 
+import time
 from collections import Counter
-from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
-from reelwatch_streams.delivery.process import MonitorProcess, RequestFailed
-from reelwatch_streams.delivery.protocol import Forget, Reply
-from reelwatch_streams.delivery.state import StreamState, trim
-from reelwatch_streams.delivery.step import Outcome, Step
-from reelwatch_streams.delivery.transport import Transport
-from reelwatch_streams.ops.metrics import Metrics
+from reelwatch_streams.delivery.process import MonitorProcess
+from reelwatch_streams.delivery.protocol import Forget, Refresh
+from reelwatch_streams.delivery.streams import Slot, Stream, Streams
 from reelwatch_streams.settings import MonitorSettings
-from reelwatch_streams.wire.records import Record, RecordError, stream_of
+
+SLOW_SHARE = 0.1
+"""A request is slow once it has taken this share of the segment timeout, and a second at least."""
+APART_SECONDS = 60
+"""How long a stream is kept apart after it was last slow."""
 
 
 class MonitorPool:
-    def __init__(self, settings: MonitorSettings, transport: Transport, metrics: Metrics) -> None:
-        self._settings, self._transport, self._metrics = settings, transport, metrics
-        self._processes = [self._new_process()]
-        self._homes: dict[str, MonitorProcess] = {}
-        self._waiting: Counter[str] = Counter()
-        self._states: dict[str, StreamState] = {}
+    def __init__(self, settings: MonitorSettings, streams: Streams, on_loss: Callable[[], None]) -> None:
+        self._settings, self._streams, self._on_loss = settings, streams, on_loss
+        self._slow_seconds = max(1.0, SLOW_SHARE * settings.timeout)
+        self._slots = [Slot(self._new_process())]
 
     async def start(self) -> None:
         """Start the first process. The others start when there are streams for them."""
-        await self._processes[0].start()
+        await self._slots[0].process.start()
+
+    async def refresh(self) -> None:
+        """Have each process take in the whole catalog before its next request. Left alone, it searches meanwhile."""
+        for slot in self._slots:
+            slot.process.ask_later(Refresh())
 
     def close(self) -> None:
-        for process in self._processes:
-            process.close()
-
-    def state_before(self, record: Record) -> StreamState | None:
-        """With nothing in flight: the state that a record would change. None for a replay or a bad key."""
-        with suppress(RecordError):
-            state = self._state(stream_of(record), record)
-            return None if state.covers(record) else state
-        return None
-
-    def state(self, stream: str) -> StreamState:
-        return self._states[stream]
-
-    def keep(self, state: StreamState) -> None:
-        self._states[state.stream] = state
-
-    async def handle(self, record: Record) -> Outcome:
-        """Monitor one record. Calls may overlap: those of one stream take effect in the order they began."""
-        try:
-            stream = stream_of(record)
-        except RecordError as error:
-            return Outcome(Reply(error=f"bad key: {error}"))
-        async with self._turn(stream) as process:
-            state = self._state(stream, record)
-            if state.covers(record):
-                return Outcome(Reply())
-            return self._finish(await Step(self._settings, self._transport, process, state).take(record))
-
-    async def close_silent(self, stream: str) -> Outcome:
-        async with self._turn(stream) as process:
-            return self._finish(await Step(self._settings, self._transport, process, self._states[stream]).take(None))
-
-    async def reassign(self, saved: Mapping[str, StreamState], partitions: Collection[int]) -> list[str]:
-        """After a rebalance, with nothing in flight: drop, and name, the streams that left or that another advanced."""
-        dropped = []
-        for stream, state in self._states.items():
-            if state.partition not in partitions or saved.get(stream) != state:
-                dropped.append(stream)
-                self._metrics.forget(stream)
-                process = self._homes.pop(stream, None)
-                if process and stream in process.streams:
-                    process.streams.remove(stream)
-                    with suppress(RequestFailed):
-                        await process.ask(Forget(stream))
-        self._states = dict(saved)
-        return dropped
-
-    def _new_process(self) -> MonitorProcess:
-        return MonitorProcess(self._settings, self._metrics.restarts.inc)
-
-    def _place(self, stream: str) -> MonitorProcess:
-        load = Counter(self._homes.values())
-        process = min(self._processes, key=load.__getitem__)
-        if load[process] and len(self._processes) < self._settings.processes:
-            self._processes.append(process := self._new_process())
-        self._homes[stream] = process
-        return process
+        for slot in self._slots:
+            slot.process.close()
 
     @asynccontextmanager
-    async def _turn(self, stream: str) -> AsyncIterator[MonitorProcess]:
-        process = self._homes.get(stream) or self._place(stream)
-        self._waiting[stream] += 1
+    async def turn(self, stream: Stream) -> AsyncIterator[MonitorProcess]:
+        """The stream's process, for it alone until the block ends."""
+        if stream.slot and stream.slot.apart != stream.apart:
+            self.leave(stream)
+        slot = stream.slot = stream.slot or self._place(stream.apart)
+        await slot.turn.acquire()
+        stream.has_turn = True
         try:
-            async with process.turn:
-                yield process
+            yield slot.process
         finally:
-            self._waiting[stream] -= 1
-            if not self._waiting[stream]:
-                del self._waiting[stream]
-                if stream not in process.streams:
-                    del self._homes[stream]
+            stream.has_turn = False
+            stream.slot.turn.release()  # `keep_apart` may have given it another slot
 
-    def _state(self, stream: str, record: Record) -> StreamState:
-        return self._states.get(stream) or StreamState(stream, record.partition, -1, record.timestamp)
+    def is_slow(self, stream: Stream) -> bool:
+        """Whether a request of the stream is slow at this moment."""
+        return bool(stream.has_turn and stream.slot and stream.slot.process.busy_seconds > self._slow_seconds)
 
-    def _finish(self, outcome: Outcome) -> Outcome:
-        if outcome.state:
-            self.keep(outcome.state)
-            if outcome.state.last is None:
-                trim(self._states)
-        return outcome
+    async def keep_apart(self, stream: Stream) -> None:
+        """Leave a slow stream the process that it occupies. The streams that shared it go on in a new one."""
+        stream.apart, stream.slow_at, shared = True, time.monotonic(), stream.slot
+        if shared and not shared.apart and self._may_add(apart=True):
+            stream.slot = own = Slot(shared.process, apart=True)
+            await own.turn.acquire()
+            self._slots.append(own)
+            shared.process = self._new_process()
+            shared.turn.release()
+
+    def rest(self, stream: Stream) -> None:
+        """A stream has no more jobs for now. Take back what it no longer needs."""
+        state = stream.state
+        if stream.apart and not state.hangs.count:
+            stream.apart = stream.slow_at is not None and time.monotonic() - stream.slow_at < APART_SECONDS
+        if state.last is None or state.hangs.aside_seconds:
+            self.leave(stream)
+
+    def leave(self, stream: Stream) -> None:
+        slot, stream.slot, stream.loaded_in = stream.slot, None, None
+        if slot is None:
+            return
+        slot.process.ask_later(Forget(stream.name))
+        if slot.apart and slot in self._slots and not any(other.slot is slot for other in self._streams):
+            self._slots.remove(slot)
+            slot.process.close()
+
+    def _place(self, apart: bool) -> Slot:
+        load = Counter(stream.slot for stream in self._streams)
+        slot = min((slot for slot in self._slots if slot.apart == apart), key=load.__getitem__, default=None)
+        if slot is None or (load[slot] and self._may_add(apart=apart)):
+            self._slots.append(slot := Slot(self._new_process(), apart))
+        return slot
+
+    def _may_add(self, *, apart: bool) -> bool:
+        most = max(2, self._settings.processes) if apart else self._settings.processes
+        return sum(slot.apart == apart for slot in self._slots) < most
+
+    def _new_process(self) -> MonitorProcess:
+        return MonitorProcess(self._settings, self._on_loss)

@@ -7,11 +7,12 @@ import pickle
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from reelwatch.model.errors import ReelwatchError
-from reelwatch_streams.delivery.protocol import Reply, Request
+from reelwatch_streams.delivery.protocol import Forget, Refresh, Reply, Request
 from reelwatch_streams.settings import MonitorSettings
 from reelwatch_streams.support.tasks import SerialThread
 
@@ -28,17 +29,22 @@ class RequestFailed(Exception):
     """A request got no proper answer, and its stream has to be restored."""
 
 
-class ProcessDied(RequestFailed):
+class ProcessLost(RequestFailed):
+    """The process hung or died, and all of its streams have to be restored."""
+
+
+class ProcessDied(ProcessLost):
     """Perhaps of the request, and perhaps of something else."""
 
 
 class MonitorProcess:
-    """A child process, started on demand and again after it is lost. Hold `turn` to use it."""
+    """A child process, started on demand and again after it is lost. It takes one request at a time."""
 
     def __init__(self, settings: MonitorSettings, on_loss: Callable[[], None]) -> None:
-        self.turn = asyncio.Lock()
-        self.streams: set[str] = set()
-        """The streams whose state the running process holds."""
+        self.life = object()
+        """Another object each time that the child is lost, and with it the streams that it held."""
+        self._asked_at: float | None = None
+        self._errands: list[Forget | Refresh] = []
         arguments = map(str, (settings.data, settings.timeout, int(settings.explain)))
         self._command = [sys.executable, "-P", "-m", f"{__package__}.child", *arguments]
         self._timeout, self._on_loss = settings.timeout, on_loss
@@ -63,16 +69,29 @@ class MonitorProcess:
             raise ReelwatchError(f"could not start monitoring: {error}") from error
         self._link.settimeout(self._timeout)
 
+    @property
+    def busy_seconds(self) -> float:
+        """How long the request in hand has taken."""
+        return 0.0 if self._asked_at is None else time.monotonic() - self._asked_at
+
+    def ask_later(self, errand: Forget | Refresh) -> None:
+        """Have the running child do something before its next request."""
+        if self._child and errand not in self._errands:
+            self._errands.append(errand)
+
     async def ask(self, request: Request) -> Reply:
-        await self.start()
         try:
+            await self._run_errands()
+            await self.start()
+            self._asked_at = time.monotonic()
             reply = await self._exchange(request)
-        except RequestFailed as error:
+        except ProcessLost as error:
             log.warning("%s; another takes over its streams", error)
             self._on_loss()
             raise
+        finally:
+            self._asked_at = None
         if reply.fault:
-            self.streams.discard(request.stream)
             raise RequestFailed(reply.fault)
         return reply
 
@@ -80,16 +99,26 @@ class MonitorProcess:
         self._kill()
         self._thread.close()
 
+    async def _run_errands(self) -> None:
+        try:
+            while self._errands:
+                await self._exchange(self._errands.pop())
+        except ProcessLost as error:  # the request is not to blame, so it gets another try
+            raise ProcessDied(str(error)) from None
+
     async def _exchange(self, request: Request | None) -> Reply:
         try:
             reply = await self._thread.run(self._round_trip, request)
         except TimeoutError:
             self._kill()
-            raise RequestFailed(f"the monitor process gave no answer in {self._timeout} s") from None
+            raise ProcessLost(f"the monitor process gave no answer in {self._timeout} s") from None
         except (EOFError, OSError, pickle.UnpicklingError):
             status = self._kill(grace=1.0)
             how = f"signal {-status}" if status < 0 else f"exit status {status}"
             raise ProcessDied(f"the monitor process died with {how}") from None
+        except asyncio.CancelledError:
+            self._kill()  # or the next request would get this one's reply
+            raise
         if reply.fatal:
             raise ReelwatchError(reply.fatal)
         return reply
@@ -104,7 +133,7 @@ class MonitorProcess:
     def _kill(self, grace: float = 0.0) -> int:
         """A monitor process writes nothing, so killing it loses nothing. One on its way out may tell its status."""
         child, self._child = self._child, None
-        self.streams.clear()
+        self.life, self._errands = object(), []
         if child is None:
             return 0
         with suppress(subprocess.TimeoutExpired):

@@ -8,14 +8,23 @@ from reelwatch.model.alert import Alert
 from reelwatch.model.explanation import Explanation
 from reelwatch.model.segment import End, Segment
 from reelwatch.model.updates import Update
-from reelwatch_streams.delivery.watch_log import Placement
+from reelwatch_streams.wire.stream_state import Placement
 
 
 @dataclass(frozen=True, slots=True)
 class Restore:
     stream: str
+    snapshot: bytes | None
+    """None: the stream starts afresh."""
+    segments: Sequence[Segment] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ListOpen:
+    """Asks for an alert for each match in a snapshot that has started and not ended. It changes no stream."""
+
+    stream: str
     snapshot: bytes
-    segments: Sequence[Segment]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +32,12 @@ class Forget:
     stream: str
 
 
-Request = Segment | End | Restore | Forget
+@dataclass(frozen=True, slots=True)
+class Refresh:
+    """Answered once the process has taken in every change to the catalog."""
+
+
+Request = Segment | End | Restore | ListOpen | Forget | Refresh
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +55,6 @@ class Reply:
     """Why this process can monitor nothing, as when the catalog cannot be read."""
     explanation: Explanation | None = None
     """Why the segment did not match, from a process that was started to explain."""
-    span: Placement | None = None
-    """Where the segment lay, if it was watched."""
+    placement: Placement | None = None
+    """Where the segment lay, if it was monitored."""
     learned: Sequence[Update] = ()

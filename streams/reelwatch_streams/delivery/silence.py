@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
-from reelwatch_streams.delivery.state import StreamState
+from reelwatch_streams.delivery.streams import Stream, Streams
 from reelwatch_streams.delivery.transport import Transport
 from reelwatch_streams.wire.records import Record
 
@@ -25,67 +25,60 @@ class _Probe(NamedTuple):
 class Silence:
     """A stream is silent once all that its partition held, some time after it was last heard, has been read."""
 
-    def __init__(self, seconds: float, transport: Transport) -> None:
-        self._seconds, self._transport = seconds, transport
-        self._due: dict[int, dict[str, float]] = {}
-        """By partition, when each open stream will have been quiet for too long."""
+    def __init__(self, seconds: float, transport: Transport, streams: Streams) -> None:
+        self._seconds, self._transport, self._streams = seconds, transport, streams
         self._positions: dict[int, int] = {}
         self._probes: dict[int, _Probe] = {}
 
-    def inherit(self, states: Mapping[str, StreamState]) -> None:
-        """Watch over these streams and no others. One that was here before keeps its time."""
-        before, self._due, self._positions, self._probes = self._due, {}, {}, {}
-        for state in states.values():
-            self.note(state, heard=False)
-            due = self._due[state.partition]
-            if state.stream in due and state.stream in before.get(state.partition, ()):
-                due[state.stream] = before[state.partition][state.stream]
-
-    def forget(self, stream: str) -> None:
-        for due in self._due.values():
-            due.pop(stream, None)
+    def reassign(self) -> None:
+        """Start the time of each stream that has come here. One that was here before keeps its time."""
+        self._positions, self._probes = {}, {}
+        for stream in self._streams:
+            if self._streams.owns(stream.state.partition):
+                self.note(stream, heard=False)
 
     def read(self, record: Record) -> None:
-        """Call once a record's outcome has been noted."""
+        """Call as a record is queued on its stream."""
         self._positions[record.partition] = record.offset + 1
 
-    def note(self, state: StreamState, *, heard: bool) -> None:
-        due = self._due.setdefault(state.partition, {})
-        if state.last is None:
-            self.forget(state.stream)
-        elif heard or state.stream not in due:
-            span = state.coverage.span
-            self.forget(state.stream)
-            due[state.stream] = time.monotonic() + max(self._seconds, SEGMENTS * (span.end - span.start) if span else 0)
+    def note(self, stream: Stream, *, heard: bool) -> None:
+        if stream.state.last is None:
+            stream.silent_at = None
+        elif heard or stream.silent_at is None:
+            last = stream.state.watch_log.placement
+            stream.silent_at = time.monotonic() + max(self._seconds, SEGMENTS * (last.end - last.start) if last else 0)
 
-    def silent(self) -> list[str]:
-        return [
-            stream
-            for partition, probe in self._probes.items()
-            if self._positions.get(partition, probe.position) >= probe.end
-            for stream, due in self._due.get(partition, {}).items()
-            if due <= probe.time
-        ]
-
-    async def run(self, on_silence: Callable[[], Awaitable[None]]) -> None:
+    async def run(self, on_silence: Callable[[Stream], None]) -> None:
         while True:
             await asyncio.sleep(CHECK_SECONDS)
-            for partition in list(self._due):
+            partitions = {stream.state.partition for stream in self._quiet(time.monotonic())}
+            for partition in self._probes.keys() - partitions:
+                del self._probes[partition]
+            for partition in partitions:
                 await self._probe(partition)
-            if self.silent():
-                await on_silence()
+            for partition in list(self._probes):
+                for stream in self._silent(partition):
+                    on_silence(stream)
+
+    def _quiet(self, now: float) -> list[Stream]:
+        """The streams whose time had run out by then. One with records in hand may yet be heard."""
+        return [one for one in self._streams if one.silent_at is not None and one.silent_at <= now and not one.jobs]
+
+    def _silent(self, partition: int) -> list[Stream]:
+        probe = self._probes[partition]
+        if self._positions.get(partition, probe.position) < probe.end:
+            return []
+        return [stream for stream in self._quiet(probe.time) if stream.state.partition == partition]
 
     async def _probe(self, partition: int) -> None:
         now, probes, position = time.monotonic(), self._probes, self._positions.get(partition)
-        if not any(due <= now for due in self._due.get(partition, {}).values()):
-            probes.pop(partition, None)
-            return
         probe = probes.get(partition)
-        if probe and position is not None and probe.position < position and (position < probe.end or self.silent()):
+        reading = probe and position is not None and probe.position < position
+        if probe and position and reading and (position < probe.end or self._silent(partition)):
             probes[partition] = probe._replace(position=position)  # so a worker that is always behind gets there
-            return
-        if (unread := await self._transport.unread(partition, position)) is not None:
+        elif (unread := await self._transport.unread(partition, position)) is not None:
             probes[partition] = _Probe(now, unread.start, unread.stop)
         else:  # while the broker is away no publisher can be heard
-            due = self._due.get(partition, {})
-            due |= {stream: max(when, time.monotonic() + self._seconds) for stream, when in due.items()}
+            for stream in self._streams:
+                if stream.state.partition == partition and stream.silent_at is not None:
+                    stream.silent_at = max(stream.silent_at, time.monotonic() + self._seconds)

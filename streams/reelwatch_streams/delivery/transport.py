@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from reelwatch_streams.delivery.state import StreamState
 from reelwatch_streams.wire.events import Event
 from reelwatch_streams.wire.records import Record
+from reelwatch_streams.wire.stream_state import StreamState
 
 
 class Transport(Protocol):
@@ -17,8 +17,8 @@ class Transport(Protocol):
 
     async def save(self, states: Collection[StreamState]) -> None: ...
 
-    async def recall(self, state: StreamState) -> dict[int, Record]:
-        """The records of `state.recent` that are still to be had, by offset."""
+    async def recall(self, stream: str, partition: int, offsets: Sequence[int]) -> dict[int, Record]:
+        """Those of a stream's records that are still to be had, by offset."""
         ...
 
     async def unread(self, partition: int, position: int | None) -> range | None:

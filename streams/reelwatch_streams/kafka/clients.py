@@ -26,6 +26,11 @@ MAX_RECORD_BYTES = MAX_SEGMENT_BYTES + 2**16
 """A segment with its key and headers."""
 REQUEST_SECONDS = 60
 SEE_CHECK = "`reelwatch check` lists the topics and ACLs that are needed"
+DENIALS = TopicAuthorizationFailedError, GroupAuthorizationFailedError, ClusterAuthorizationFailedError
+
+
+class UnreachableError(ReelwatchError):
+    """No broker could be connected to."""
 
 
 def client_options(settings: KafkaSettings) -> dict[str, Any]:

@@ -2,20 +2,21 @@
 
 import logging
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from reelwatch.model.alert import AlertKind
 from reelwatch.model.errors import CatalogError
 from reelwatch.store.reader import Store
-from reelwatch_streams.delivery.protocol import Reply
-from reelwatch_streams.delivery.state import StreamState
 from reelwatch_streams.ops.health import Health
 from reelwatch_streams.settings import STUCK_SECONDS
+from reelwatch_streams.wire.events import Event
+from reelwatch_streams.wire.notices import DownReason, GapReason
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,12 @@ class Metrics:
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(f"reelwatch_{name}", text, labels, registry=registry)
 
+        def counter_by(label: str, values: object, name: str, text: str) -> Counter:
+            made = counter(name, text, label)
+            for value in get_args(values):
+                made.labels(value)
+            return made
+
         def gauge(name: str, text: str, *labels: str) -> Gauge:
             return Gauge(f"reelwatch_{name}", text, labels, registry=registry)
 
@@ -53,40 +60,38 @@ class Metrics:
         self.catalog_lag = gauge("catalog_lag_records", "Offsets of the catalog topic not yet read.")
         self._counts = {name: counter(name, text) for name, text in _COUNTS.items()}
         self._stages = counter("stage_seconds", "Time spent in each stage of monitoring.", "stage")
-        self._alerts = counter("alerts", "Alerts delivered.", "kind")
-        self._dead_letters = counter("dead_letters", "Records that could not be used.")
-        self._last_segment = gauge(
-            "stream_last_segment_timestamp_seconds", "When a segment of the stream was last monitored.", "stream"
-        )
-        self._lag = Histogram(
+        self._alerts = counter_by("kind", AlertKind, "alerts", "Alerts delivered.")
+        self._downs = counter_by("reason", DownReason, "stream_downs", "Times that a stream went down.")
+        self._gaps = counter_by("reason", GapReason, "stream_gaps", "Gaps reported.")
+        self._gap_seconds = counter_by("reason", GapReason, "stream_gap_seconds", "Their length in stream time.")
+        self.dead_letters = counter("dead_letters", "Records that could not be used.")
+        self.skipped = counter("skipped_segments", "Segments skipped for their lag.")
+        self.lag = Histogram(
             "reelwatch_lag_seconds",
             "From a record's timestamp to the delivery of what came of it.",
             buckets=_LAG_BUCKETS,
             registry=registry,
         )
-        for kind in ("started", "updated", "ended"):
-            self._alerts.labels(kind)
 
-    def observe(self, reply: Reply, state: StreamState | None, lag: float) -> None:
-        self._lag.observe(max(0.0, lag))
-        if reply.stats:  # a monitor process has answered, so it is warm
+    def count_work(self, stats: Mapping[str, Any]) -> None:
+        """Add the fields of the library's Stats."""
+        if stats:  # a monitor process has answered, so it is warm
             self.health.monitoring()
         for name, counter in self._counts.items():
-            if count := reply.stats.get(name):
+            if count := stats.get(name):
                 counter.inc(count)
-        for stage, seconds in reply.stats.get("stage_seconds", {}).items():
+        for stage, seconds in stats.get("stage_seconds", {}).items():
             self._stages.labels(stage).inc(seconds)
-        for alert in reply.alerts:
-            self._alerts.labels(alert.kind).inc()
-        if reply.error:
-            self._dead_letters.inc()
-        if state and state.last is None:
-            self.forget(state.stream)
-        elif state and not reply.error:
-            self._last_segment.labels(state.stream).set(time.time())
 
-    def forget(self, stream: str) -> None:
-        self._last_segment.remove(stream)
+    def count_event(self, event: Event) -> None:
+        kind, data = event["type"].rpartition(".")[2], event["data"]
+        if kind == "down":
+            self._downs.labels(data["reason"]).inc()
+        elif kind == "gap":
+            self._gaps.labels(data["reason"]).inc()
+            self._gap_seconds.labels(data["reason"]).inc(data["stream_end"] - data["stream_start"])
+        elif kind != "up":
+            self._alerts.labels(kind).inc()
 
 
 class _CatalogSize(Collector):

@@ -23,6 +23,13 @@ def to_event(item: Alert | Notice) -> Event:
     return _event(item.id, kind, match.stream, match.reference, item.wall_time, data)
 
 
+def to_ended(latest: Event, detected_at: float, wall_time: float | None) -> Event:
+    """The `ended` of a match that its monitor cannot end. It says of the match what its latest event said."""
+    data, family = latest["data"], latest["type"].split(".")[1]
+    ended = _event(f"{data['match_id']}.ended", f"{family}.ended", data["stream"], latest["subject"], wall_time, {})
+    return ended | {"data": data | {"detected_at": round(detected_at, 2), "reason": "stream_interrupted"}}
+
+
 def is_wall_time(field: str) -> bool:
     """Such a field is seconds since 1970 in the code, and an RFC 3339 time in an event."""
     return field.startswith("wall_")
@@ -55,6 +62,6 @@ def _timestamp(seconds: float | None) -> str | None:
 def _rounded(value: object) -> object:
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return [_rounded(item) for item in value]
     return round(float(value), 3) if isinstance(value, float) else value

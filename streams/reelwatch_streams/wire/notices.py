@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 DownReason = Literal["ended", "outage", "silence", "restarted"]
-GapReason = Literal["missing", "undecodable", "skipped", "expired", "down"]
+GapReason = Literal["missing", "undecodable", "skipped", "expired", "down", "catalog", "set_aside", "monitor_failed"]
 
 
 @dataclass(frozen=True, slots=True)
