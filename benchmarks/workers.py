@@ -17,7 +17,7 @@ from benchmarks.measuring import COMMAND, run
 from benchmarks.media import Media, Stream
 from reelwatch import Catalog
 from reelwatch_streams.indexing.catalog_topic import read_origin
-from reelwatch_streams.indexing.follower import position
+from reelwatch_streams.indexing.local_copy import Position
 from reelwatch_streams.kafka.topics import prepare_topics
 from reelwatch_streams.settings import KafkaSettings
 from tools.broker import Broker
@@ -44,7 +44,7 @@ class Topics:
         with Catalog(data) as catalog, catalog.writer() as writer:
             asyncio.run(prepare_topics(self.settings))
             origin = asyncio.run(read_origin(self.settings, create=True, codebooks=catalog.codebooks))
-            writer.advance(position(origin, 0))
+            writer.advance(Position.of(origin, 0).to_bytes())
 
 
 class Worker:

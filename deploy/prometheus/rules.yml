@@ -53,6 +53,20 @@ groups:
         annotations:
           summary: The worker does not yet look for the newest references.
 
+      - alert: ReelwatchCatalogNotWhole
+        expr: reelwatch_catalog_whole == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The catalog lacks a reference, so no stream counts as watched. The worker's /readyz names it.
+
+      - alert: ReelwatchCatalogNotCurrent
+        expr: reelwatch_catalog_current == 0 and reelwatch_partitions > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The worker holds its segments until its catalog is current. Its /readyz says why it is not.
+
       - alert: ReelwatchStreamDown
         expr: max by (job, stream) (reelwatch_stream_up) == 0
         for: 1m

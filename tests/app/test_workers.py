@@ -103,7 +103,8 @@ def test_bad_records_become_dead_letters_and_a_bare_stream_goes_on(cluster, work
     matches = ended(finished(cluster, "bare"))
     assert [match["reference"] for match in matches] == ["balloon-advert", "kite-trailer"]
     assert [match["stream_start"] for match in matches] == pytest.approx([5, 22.6], abs=1)
-    letters = cluster.records("dead-letters")
+    until(lambda: len(cluster.records("dead-letters")) == len(bad))  # they are in order only within a stream
+    letters = sorted(cluster.records("dead-letters"), key=lambda one: int(dict(one.headers)["dead-letter-offset"]))
     headers = [dict(letter.headers) for letter in letters]
     assert [letter.value for letter in letters] == [payload.value or b"" for payload in bad]
     assert [fields["dead-letter-offset"] for fields in headers] == [b"9", b"10", b"11", b"12"]

@@ -6,7 +6,7 @@ import json
 import pytest
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from reelwatch_streams.indexing import catalog_topic
+from reelwatch_streams.indexing import catalog_topic, ledger
 from reelwatch_streams.indexing.follower import update_copy
 from reelwatch_streams.kafka.topics import wanted
 from reelwatch_streams.wire.records import Payload
@@ -18,7 +18,7 @@ def copied(cluster, data):
     return objects(invoke("list", "--data", data, "--json").stdout)
 
 
-def test_the_topic_holds_codebooks_blocks_manifests_and_tombstones_in_order(cluster, demo, tmp_path):
+def test_the_topic_holds_codebooks_blocks_references_and_tombstones_in_order(cluster, demo, tmp_path):
     first, second = demo.references[2], demo.references[0]
     assert cluster.topic("catalog") in cluster.run("add", first, "--id", "advert")
     assert "unchanged" in cluster.run("add", first, "--id", "advert")
@@ -73,17 +73,17 @@ def test_a_listing_spares_readers_the_blocks_before_it(cluster, demo, monkeypatc
     listed = len(cluster.records("catalog"))
     cluster.run("remove", "kite-trailer")
 
-    offsets, decode = [], catalog_topic.decode
-    monkeypatch.setattr(catalog_topic, "decode", lambda record: offsets.append(record.offset) or decode(record))
+    offsets, decode = [], ledger.decode
+    monkeypatch.setattr(ledger, "decode", lambda one, origin: offsets.append(one.offset) or decode(one, origin))
     assert [reference["id"] for reference in objects(cluster.run("list", "--json"))] == ["valley-promo"]
-    assert offsets == [0, listed, listed + 1]
+    assert offsets == [listed, listed + 1]
 
 
-def test_a_record_of_another_format_is_refused(cluster, demo):
-    cluster.run("add", demo.references[2])
-    cluster.send("catalog", [Payload(b'["manifest","x"]', b"{}", {"format": b"2"})])
-    result = invoke("list", *cluster.options)
-    assert result.exit_code == 1 and "another format" in result.stderr
+def test_codebooks_of_another_format_are_refused_and_not_replaced(cluster, demo):
+    cluster.create("catalog", 1, {"cleanup.policy": "compact"})
+    cluster.send("catalog", [Payload(b'["codebooks"]', b"{}", {"format": b"99"})])
+    result = invoke("add", demo.references[2], *cluster.options)
+    assert result.exit_code == 1 and "format 99" in result.stderr and len(cluster.records("catalog")) == 1
 
 
 def test_a_copy_follows_one_topic_and_never_overwrites_a_local_catalog(cluster, demo, demo_catalog, tmp_path):

@@ -18,7 +18,10 @@ _LITERAL = _ALLOW = 3
 
 @contextmanager
 def secured_broker(folder):
-    """The SSL port wants a client certificate. `admin` may do anything, and `limited` what it is granted."""
+    """The SSL port wants a client certificate. `admin` may do anything, and `limited` what it is granted.
+
+    It has Kafka's own defaults for creating topics and for the least session timeout.
+    """
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     trustme.CA().issue_cert("stranger").private_key_and_cert_chain_pem.write_to_path(folder / "stranger.pem")
@@ -45,6 +48,8 @@ def secured_broker(folder):
         "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
         "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "auto.create.topics.enable": "true",
+        "group.min.session.timeout.ms": "6000",
         "super.users": "User:ANONYMOUS;User:admin",
     }
     users = [f"SCRAM-SHA-256=[name=admin,password={PASSWORD}]", f"SCRAM-SHA-512=[name=limited,password={PASSWORD}]"]

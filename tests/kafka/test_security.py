@@ -1,9 +1,13 @@
 """TLS, SASL and ACLs on the real broker."""
 
+import asyncio
 import subprocess
 
 import pytest
+from aiokafka import TopicPartition
+from aiokafka.admin import NewTopic
 
+from reelwatch_streams.kafka.clients import administering, consuming
 from reelwatch_streams.kafka.topics import wanted
 from tests.harness import Cluster, ended, invoke, objects, until
 from tests.kafka.secured import PASSWORD, grant, secured_broker
@@ -114,6 +118,19 @@ def test_check_finds_wrong_settings_and_creates_nothing(cluster):
     assert "note     has retention.ms=5" in text
 
 
+def test_no_client_has_the_broker_create_a_topic(cluster):
+    async def ask():
+        async with administering(cluster.settings) as admin, consuming(cluster.settings) as consumer:
+            consumer.assign([TopicPartition(cluster.topic("catalog"), 0)])
+            await consumer.getmany(timeout_ms=500)
+            await admin.describe_topics([cluster.topic("segments")])
+            await admin.create_topics([NewTopic(cluster.topic("last"), 1, 1)])
+
+    asyncio.run(ask())
+    ours = until(lambda: [name for name in cluster.administer(lambda a: a.list_topics()) if cluster.prefix in name])
+    assert ours == [cluster.topic("last")]
+
+
 def test_a_worker_runs_with_a_client_certificate(connect, demo, start):
     options = connect("SSL", TRUST, CERTIFICATE)
     assert invoke("add", demo.references[0], *options).exit_code == 0
@@ -137,6 +154,10 @@ def test_everything_runs_on_the_acls_that_check_prints(secured, cluster, connect
     (line,) = refused.stderr.splitlines()
     assert f"Write on the topic {cluster.topic('alerts')}" in line and f"Read on the group {cluster.prefix}" in line
     grant_role(secured, "worker", options)
+    hasty = start("worker", "--no-metrics", "--session-timeout", 5, *options)  # it may not read the broker's settings
+    assert hasty.wait() == 1
+    (line,) = hasty.stderr.splitlines()
+    assert "Kafka refuses --session-timeout 5" in line
     assert problems("--role", "publish", *options) == {"segments": ["not allowed: Write"]}
 
     cluster.run("add", demo.references[0])

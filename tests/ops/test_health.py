@@ -1,21 +1,36 @@
 """The health and readiness endpoints and the JSON log, of real commands."""
 
+import asyncio
 import json
 import os
 import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, closing
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from reelwatch.model.updates import ReferenceUpdate
+from reelwatch_streams.indexing import currency as currency_module
+from reelwatch_streams.indexing.catalog_topic import read_origin
+from reelwatch_streams.indexing.follower import CatalogFollower
+from reelwatch_streams.indexing.indexer import Indexer
+from reelwatch_streams.indexing.local_copy import claiming_copy
+from reelwatch_streams.indexing.sharing import LearnedWriter
+from reelwatch_streams.kafka.identity import Look
+from reelwatch_streams.kafka.topics import prepare_topics
 from reelwatch_streams.ops import health as health_module
 from reelwatch_streams.ops.health import Health
-from tests.harness import invoke, objects
+from reelwatch_streams.support.tasks import race
+from tests.harness import PATIENCE, invoke, objects
 from tests.ops.probing import probe
+from tools.broker import free_ports
 
 OK = 200, "ok"
 
@@ -59,15 +74,63 @@ def test_a_worker_is_ready_only_when_warm_and_unhealthy_only_while_stuck(cluster
 
 
 def test_a_worker_without_its_broker_is_healthy_but_not_ready(broker, cluster, start):
+    """One is monitoring when the broker dies, and one has yet to join. A first write of what is learned waits too."""
     worker = start("worker", "--metrics-port", 0, *cluster.options)
     worker.until(lambda: probe(worker, "/readyz") == OK)
+    late = start("worker", "--data", "late", "--metrics-port", 0, *cluster.options)
+    (child,) = late.until(late.children)
+    os.kill(child, signal.SIGSTOP)
     broker.stop(kill=True)
-    try:
-        worker.until(lambda: probe(worker, "/readyz") == (503, "Kafka does not answer"))
-        assert probe(worker, "/healthz") == OK
-    finally:
-        broker.start()
-    worker.until(lambda: probe(worker, "/readyz") == OK)
+
+    async def share():
+        async with aclosing(LearnedWriter(cluster.settings)) as writer:
+            await writer.write([ReferenceUpdate("learned:gone", None)])
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            os.kill(child, signal.SIGCONT)
+            shared = pool.submit(asyncio.run, share())
+            late.until(lambda: probe(late, "/readyz") == (503, "joining the group"))
+            worker.until(lambda: probe(worker, "/readyz") == (503, "Kafka does not answer"))
+            assert probe(worker, "/healthz") == probe(late, "/healthz") == OK
+        finally:
+            broker.start()
+        shared.result()
+    for running in worker, late:
+        running.until(lambda running=running: probe(running, "/readyz") == OK)
+    assert cluster.records("catalog")[-1].key == b'["manifest","learned:gone"]'
+
+
+def test_a_follower_that_starts_while_the_broker_is_away_waits_for_it(cluster, tmp_path, caplog):
+    async def follow():
+        await prepare_topics(cluster.settings)
+        origin, indexer = await read_origin(cluster.settings, create=True), Indexer(tmp_path)
+        host, port = cluster.address.split(":")
+        (door,) = free_ports(1)
+
+        async def relay(reader, writer):
+            async def pipe(source, sink):
+                with closing(sink):
+                    while data := await source.read(2**16):
+                        sink.write(data)
+
+            answers, requests = await asyncio.open_connection(host, port)
+            await asyncio.gather(pipe(reader, requests), pipe(answers, writer), return_exceptions=True)
+
+        async def come_back():
+            while "waiting for Kafka" not in caplog.text:
+                await asyncio.sleep(0.05)
+            async with await asyncio.start_server(relay, host, door):
+                await follower.currency.wait()
+
+        with claiming_copy(tmp_path, origin):
+            settings = replace(cluster.settings, brokers=(f"{host}:{door}",))
+            follower = CatalogFollower(settings, tmp_path, origin, indexer.apply)
+            await asyncio.wait_for(race(follower.follow(), come_back()), PATIENCE)
+            await indexer.close()
+        return follower.currency.offset
+
+    assert asyncio.run(follow()) == 1
 
 
 def test_watch_is_ready_once_it_monitors(demo, start):
@@ -99,3 +162,21 @@ def test_a_backlog_that_the_consumer_never_fetches_is_unhealthy_and_idleness_is_
         assert (health.why_unhealthy() is None) == healthy
     clock.now += 100
     assert "event loop" in health.why_unhealthy()
+
+
+def test_holding_segments_for_the_catalog_is_healthy_until_its_write_is_stuck(clock, monkeypatch):
+    monkeypatch.setattr(currency_module, "now", lambda: clock.now)
+    health, currency = Health(60), currency_module.Currency()
+    health.catalog, currency.topic_id, currency.writing = currency, "topic", True
+    health.joined([0])
+    health.begun()
+    for offset in range(1, 5):
+        clock.now += 50
+        currency.saw(Look(clock.now, "topic", 100))
+        currency.advance(offset)
+        health.looked(5)
+        assert (health.why_unhealthy(), health.why_not_ready()) == (None, "catching up with the catalog")
+    clock.now += 71
+    currency.saw(Look(clock.now, "topic", 200))
+    health.looked(5)
+    assert "none was written in 71 s" in health.why_unhealthy() and currency.lag == 196

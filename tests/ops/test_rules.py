@@ -19,6 +19,8 @@ HEALTHY = {
     "reelwatch_video_seconds_total": "0+60x20 0+60x19",  # with a restart
     "reelwatch_catalog_references": "0 3x39",
     "reelwatch_catalog_lag_records": "90 0x39",
+    "reelwatch_catalog_whole": "1x40",
+    "reelwatch_catalog_current": "0 0 1x26 0 0 1x10",
     'reelwatch_stream_up{stream="one"}': "1x29 0 1x10",
     'reelwatch_stream_gap_seconds_total{reason="down"}': "0x25 4x15",
     'reelwatch_lag_seconds_bucket{le="1"}': "0+30x40",
@@ -42,6 +44,8 @@ CASES = {
     ),
     "empty catalog": ({"reelwatch_catalog_references": "3x20 0x20"}, ["CatalogEmpty"]),
     "catalog behind": ({"reelwatch_catalog_lag_records": "9x40"}, ["CatalogBehind"]),
+    "catalog lacks a reference": ({"reelwatch_catalog_whole": "1x25 0x15"}, ["CatalogNotWhole"]),
+    "segments held": ({"reelwatch_catalog_current": "1x20 0x20"}, ["CatalogNotCurrent"]),
     "stream down": ({'reelwatch_stream_up{stream="one"}': "1x25 0x15"}, ["StreamDown"]),
     "gaps": ({'reelwatch_stream_gap_seconds_total{reason="down"}': "0x25 60x15"}, ["Gaps"]),
     "lag": ({'reelwatch_lag_seconds_bucket{le="1"}': "0x40"}, ["Lagging"]),

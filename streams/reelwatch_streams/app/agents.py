@@ -56,14 +56,14 @@ class Agents:
             self._indexed.set()
 
     async def index(self, batch: Batch) -> None:
-        """Hand updates to the index agent."""
-        await self._updates.put(batch)  # type: ignore[arg-type]  # a bare value, which no rebalance outdates
-
-    async def _index_now(self, updates: Sequence[Update]) -> None:
+        """Hand updates to the index agent, and wait until they are written."""
         async with self._indexing:
             self._indexed.clear()
-            await self.index([(update, None) for update in updates])
+            await self._updates.put(batch)  # type: ignore[arg-type]  # a bare value, which no rebalance outdates
             await self._indexed.wait()
+
+    async def _index_now(self, updates: Sequence[Update]) -> None:
+        await self.index([(update, None) for update in updates])
 
     async def forget_expired(self) -> None:
         """Remove learned streams as they expire, until cancelled."""

@@ -110,6 +110,8 @@ class _Consumer(aiokafka.Consumer):
 
     async def wait_empty(self) -> None:
         """Faust would wait for every event that an agent has taken, even behind a stream that hangs."""
+        if self.app.crashed:  # the consumer is closing, and would cancel a commit in mid-flight
+            return
         if not self.should_stop and (drain := cast(App, self.app).drain):
             await drain()
             self.unacked.clear()

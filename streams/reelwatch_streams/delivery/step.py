@@ -15,7 +15,7 @@ from reelwatch_streams.delivery.protocol import Reply
 from reelwatch_streams.delivery.streams import Stream
 from reelwatch_streams.settings import MonitorSettings
 from reelwatch_streams.wire.notices import DownReason
-from reelwatch_streams.wire.records import Record, RecordError, decode
+from reelwatch_streams.wire.records import Lost, Record, RecordError, decode
 from reelwatch_streams.wire.stream_state import Placement, Recent, WatchLog
 
 log = logging.getLogger(__name__)
@@ -95,6 +95,8 @@ class Step:
         draft.change(last=max(state.last or number, number), watch_log=watch_log.enter(state.watch_log, segment.epoch))
         if draft.state.hangs.aside_seconds:
             self._pass_over(segment)
+        elif isinstance(segment, Lost):
+            draft.note(watch_log.lose(draft.state.watch_log, "missing", segment.cause, segment.start, segment.duration))
         elif max_lag and time.time() - record.timestamp > max_lag:
             draft.outcome.skipped = True
             draft.lose("skipped", f"more than {max_lag} s behind", segment.start)

@@ -34,9 +34,12 @@ def reached(log: WatchLog) -> float:
     return max(_end(log), log.lost_until)
 
 
-def lose(log: WatchLog, reason: GapReason, cause: str | None, start: float | None = None) -> WatchLog:
+def lose(
+    log: WatchLog, reason: GapReason, cause: str | None, start: float | None = None, duration: float | None = None
+) -> WatchLog:
     """Note a segment that came and was not monitored. Its gap is told once its end is known."""
-    duration = log.placement.end - log.placement.start if log.placement else 0.0
+    if duration is None:
+        duration = log.placement.end - log.placement.start if log.placement else 0.0
     until = (reached(log) if start is None else start) + duration
     first = log if log.loss else replace(log, loss=reason, cause=cause)
     return replace(first, lost_until=max(until, log.lost_until))

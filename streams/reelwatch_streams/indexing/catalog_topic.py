@@ -1,42 +1,54 @@
 """The catalog topic as `add`, `remove` and `list` see it."""
 
 import asyncio
-import json
+import logging
 import uuid
-import zlib
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from aiokafka import AIOKafkaProducer
 
 from reelwatch.model.errors import CatalogError
+from reelwatch.model.policy import NO_POLICY
 from reelwatch.model.reference import Reference
 from reelwatch.model.updates import BlockUpdate, ReferenceUpdate, Update
+from reelwatch_streams.indexing.ledger import Ledger, Unfinished, block_keys
+from reelwatch_streams.indexing.listing import read_listing, write_listing
 from reelwatch_streams.kafka.clients import plain_errors, producing, reading
-from reelwatch_streams.kafka.topics import MAX_LISTING_BYTES, prepare_topics
+from reelwatch_streams.kafka.identity import look_at
+from reelwatch_streams.kafka.topics import NoCatalogError, prepare_topics
 from reelwatch_streams.settings import KafkaSettings
-from reelwatch_streams.wire.catalog_records import FORMAT, Origin, decode, encode
+from reelwatch_streams.wire.catalog_records import ORIGIN_KEY, Origin, Unreadable, decode, encode
 
 if TYPE_CHECKING:
     from reelwatch.index.codebook import Codebooks
+
+log = logging.getLogger(__name__)
 
 LISTING_EVERY_BYTES = 16 * 2**20
 """A writer that had to read this much of the topic leaves a listing, which spares the next reader from doing so."""
 
 
 async def read_origin(settings: KafkaSettings, *, create: bool, codebooks: "Codebooks | None" = None) -> Origin:
-    """The topic's codebooks. An empty topic is given these or the default ones; the first written count."""
+    """The topic's codebooks. A topic with no catalog is given these or the default ones; the first written count."""
+    trouble = None
     async with reading(settings, settings.catalog) as reader:
-        async for records in reader.read(0):
+        async for records in reader.read(reader.kept.start):
             for record in records:
-                if isinstance(origin := decode(record), Origin):
-                    return origin
-    if reader.kept:
-        raise CatalogError(f"the topic {settings.catalog} has lost its codebooks")
+                match decode(record):
+                    case Origin() as origin:
+                        return origin
+                    case Unreadable(foreign=True, cause=cause) if record.key == ORIGIN_KEY:
+                        trouble = f"has codebooks that cannot be read: {cause}"
+                    case ReferenceUpdate(reference=Reference(learned=None)):
+                        trouble = trouble or "has lost its codebooks; delete it and add the references again"
+    if trouble:
+        raise CatalogError(f"the topic {settings.catalog} {trouble}")
     if not create:
-        raise CatalogError(f"the topic {settings.catalog} holds no catalog yet; `reelwatch add` starts one")
+        raise NoCatalogError(f"the topic {settings.catalog} holds no catalog yet; `reelwatch add` starts one")
     from reelwatch.index.codebook import Codebooks
 
     async with producing(settings) as producer:
@@ -45,12 +57,15 @@ async def read_origin(settings: KafkaSettings, *, create: bool, codebooks: "Code
 
 
 class TopicCatalog:
-    """The references in the topic, and a sink for new ones. It is synchronous, as the library's ingest is."""
+    """The references in the topic, and a sink for new ones. It is synchronous, as the library's ingest is.
+
+    A reference that cannot be used counts as absent, so that `add` sends all of it again.
+    """
 
     def __init__(self, settings: KafkaSettings, runner: asyncio.Runner, clients: AsyncExitStack) -> None:
         self._settings, self._run, self._clients = settings, runner.run, clients
-        self._references: dict[str, Reference] = {}
-        self._offset = 0
+        self._written: dict[str, Reference | None] = {}
+        """What this command has changed, and the ledger has not yet read."""
         self._unlisted_bytes = 0
         self._uncommitted: list[BlockUpdate] = []
         self._producer: AIOKafkaProducer | None = None
@@ -62,39 +77,39 @@ class TopicCatalog:
         return Codebooks.from_bytes(self._origin.codebooks)
 
     def references(self) -> list[Reference]:
-        return sorted(self._references.values(), key=lambda reference: reference.id)
+        return [reference for _, reference in sorted((self._ledger.references | self._written).items()) if reference]
 
     def get(self, id: str) -> Reference | None:
-        return self._references.get(id)
+        return self._written.get(id, self._ledger.references.get(id))
 
     def put_block(self, id: str, version: str, number: int, data: bytes) -> None:
         self._uncommitted.append(BlockUpdate(id, version, number))
         self._run(self._write(BlockUpdate(id, version, number, data)))
 
     def commit(self, reference: Reference) -> None:
+        fault = None if reference.id in self._written else self._ledger.unfinished.faults.get(reference.id)
+        if fault and fault.reference and (policy := Reference.from_json(fault.reference).policy) != NO_POLICY:
+            if reference.policy == NO_POLICY:
+                reference = replace(reference, policy=policy)
+            elif reference.policy != policy:
+                log.warning("%r could not be used, so the policy given now replaces all of its old one", reference.id)
         self._set(reference.id, reference)
 
     def remove(self, id: str) -> bool:
-        if known := id in self._references:
+        lacking = id in self._ledger.unfinished.faults and id not in self._written
+        if known := lacking or self.get(id) is not None:
             self._set(id, None)
         return known
 
     def _set(self, id: str, reference: Reference | None) -> None:
-        old, manifest = self.get(id), ReferenceUpdate(id, reference)
-        self._run(self._write(manifest))
-        self._note(manifest)
-        if old and not (reference and reference.version == old.version):
-            self._run(self._write(*(BlockUpdate(id, old.version, number) for number in old.numbers)))
+        old = block_keys(self._written[id]) if id in self._written else self._ledger.blocks_of(id)
+        self._run(self._write(ReferenceUpdate(id, reference)))
+        self._written[id] = reference
+        self._run(self._write(*(BlockUpdate(id, *key) for key in sorted(old - block_keys(reference)))))
 
-    def _note(self, manifest: ReferenceUpdate) -> None:
-        if manifest.reference and not manifest.reference.learned:
-            self._references[manifest.id] = manifest.reference
-        else:
-            self._references.pop(manifest.id, None)
-
-    async def _write(self, *updates: Update) -> None:
+    async def _write(self, *items: Origin | Update) -> None:
         self._producer = self._producer or await self._clients.enter_async_context(producing(self._settings))
-        await send_records(self._producer, self._settings, *updates)
+        await send_records(self._producer, self._settings, *items, origin=self._origin)
 
     async def open(self, *, create: bool, codebooks: "Codebooks | None") -> None:
         await prepare_topics(self._settings, create=create)
@@ -104,40 +119,32 @@ class TopicCatalog:
                 f"the catalog in the topic {self._settings.catalog} was made with another codebook; "
                 "a codebook can only be given to a new one"
             )
-        await self._read_listing()
-        await self._catch_up()
+        _, self._topic_id, end = await look_at(self._settings, self._settings.catalog)
+        self._ledger, listed = await read_listing(self._settings, self._origin, self._topic_id, end)
+        await self._catch_up(listed)
+        if listed and self._ledger.fault:  # what is missing may lie before the listing
+            self._ledger = Ledger(self._origin, (), Unfinished())
+            await self._catch_up(0)
 
     async def tidy(self) -> None:
         """After writing: withdraw the blocks of files that failed, and leave a listing if one is due."""
-        if self._producer is None:
-            return
-        await self._catch_up()
-        versions = {(reference.id, reference.version) for reference in self._references.values()}
-        await self._write(*(block for block in self._uncommitted if (block.id, block.version) not in versions))
-        if self._unlisted_bytes >= LISTING_EVERY_BYTES:
-            listing = {"offset": self._offset, "references": [item.to_json() for item in self._references.values()]}
-            if len(value := zlib.compress(json.dumps(listing).encode())) < MAX_LISTING_BYTES - 1024:
-                await self._producer.send_and_wait(self._settings.listing, value, b"listing", headers=self._stamp)
+        if self._producer:
+            await self._catch_up(self._offset)
+            versions = {(reference.id, reference.version) for reference in self.references()}
+            await self._write(*(block for block in self._uncommitted if (block.id, block.version) not in versions))
+            if self._ledger.origin_buried:
+                await self._write(self._origin)
+            if self._unlisted_bytes >= LISTING_EVERY_BYTES:
+                await write_listing(self._settings, self._ledger, self._topic_id, self._offset)
+        if fault := self._ledger.fault:
+            log.warning("%s", fault)
 
-    @property
-    def _stamp(self) -> list[tuple[str, bytes]]:
-        return [("format", FORMAT), ("catalog-id", self._origin.catalog_id.encode())]
-
-    async def _read_listing(self) -> None:
-        """A listing is the references as of some offset. Any one of this catalog is true, however old."""
-        async with reading(self._settings, self._settings.listing) as reader:
-            async for records in reader.read(max(reader.kept.start, reader.kept.stop - 1)):
-                if list(records[-1].headers) == self._stamp:
-                    listing = json.loads(zlib.decompress(records[-1].value))
-                    self._offset = listing["offset"]
-                    self._references = {fields["id"]: Reference.from_json(fields) for fields in listing["references"]}
-
-    async def _catch_up(self) -> None:
+    async def _catch_up(self, offset: int) -> None:
+        self._offset = offset
         async with reading(self._settings, self._settings.catalog) as reader:
-            async for records in reader.read(self._offset):
+            async for records in reader.read(offset):
                 for record in records:
-                    if isinstance(update := decode(record), ReferenceUpdate):
-                        self._note(update)
+                    self._ledger.read(record)
                     self._offset = record.offset + 1
                     self._unlisted_bytes += len(record.value or b"")
 
@@ -157,8 +164,9 @@ def open_topic_catalog(
             runner.run(clients.aclose())
 
 
-async def send_records(producer: AIOKafkaProducer, settings: KafkaSettings, *items: Origin | Update) -> None:
-    receipts = [
-        await producer.send(settings.catalog, value, key, headers=headers) for key, value, headers in map(encode, items)
-    ]
+async def send_records(
+    producer: AIOKafkaProducer, settings: KafkaSettings, *items: Origin | Update, origin: Origin | None = None
+) -> None:
+    records = (encode(item, origin) for item in items)
+    receipts = [await producer.send(settings.catalog, value, key, headers=headers) for key, value, headers in records]
     await asyncio.gather(*receipts)

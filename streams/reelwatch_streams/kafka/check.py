@@ -5,9 +5,13 @@ from dataclasses import dataclass, field
 
 from reelwatch.model.errors import ReelwatchError
 from reelwatch_streams.kafka.clients import SEE_CHECK, administering
-from reelwatch_streams.kafka.rights import group_access, needed, topic_access
-from reelwatch_streams.kafka.topics import configurations, dangers, wanted
+from reelwatch_streams.kafka.rights import accepts_session_timeout, group_access, needed, topic_access
+from reelwatch_streams.kafka.topics import COPIES, MIB, configurations, dangers, wanted
 from reelwatch_streams.settings import KafkaSettings
+from reelwatch_streams.support.text import plural
+
+LEAST_RECORD_BYTES = 4 * MIB
+"""Enough for 2 s of video at 16 Mbit/s. Hosted clusters allow about twice this."""
 
 
 @dataclass(slots=True)
@@ -31,8 +35,10 @@ class Finding:
                 continue
             if key != "max.message.bytes":
                 self.notes.append(f"has {key}={actual[key]}")
+            elif int(actual[key]) < (least := min(int(value), LEAST_RECORD_BYTES)):
+                self.problems.append(f"has {key}={actual[key]} and must have at least {least}")
             elif int(actual[key]) < int(value):
-                self.problems.append(f"has {key}={actual[key]} and must have at least {value}")
+                self.notes.append(f"has {key}={actual[key]}")
 
 
 async def check_cluster(settings: KafkaSettings, roles: Collection[str]) -> list[Finding]:
@@ -47,6 +53,9 @@ async def check_cluster(settings: KafkaSettings, roles: Collection[str]) -> list
                 if found.partitions:
                     topic.problems += dangers(settings, topic.name, found.partitions, configs.get(topic.name, {}))
                     topic.compare(configs.get(topic.name, {}))
+                    if found.copies < (copies := max(2, settings.replication or COPIES)):
+                        held = plural(found.copies, "replica")
+                        topic.notes.append(f"has {held}; with fewer than {copies}, a lost broker can lose records")
             else:
                 topic.problems.append("does not exist")
         if "worker" in roles:
@@ -55,7 +64,7 @@ async def check_cluster(settings: KafkaSettings, roles: Collection[str]) -> list
     return findings
 
 
-async def require_worker_rights(settings: KafkaSettings) -> None:
+async def require_worker_rights(settings: KafkaSettings, session_timeout: int) -> None:
     """Faust waits for good on a group that it may not join, and the first alert to write may be days away."""
     operations = needed(settings, ["worker"])
     async with administering(settings) as admin:
@@ -67,5 +76,10 @@ async def require_worker_rights(settings: KafkaSettings) -> None:
         ]
         if "Read" not in await group_access(admin, settings.group):
             denied.append(f"Read on the group {settings.group}")
-    if denied:
-        raise ReelwatchError(f"this worker is not allowed {', '.join(denied)}; {SEE_CHECK}")
+        if denied:
+            raise ReelwatchError(f"this worker is not allowed {', '.join(denied)}; {SEE_CHECK}")
+        if not await accepts_session_timeout(admin, settings.group, session_timeout):
+            raise ReelwatchError(
+                f"Kafka refuses --session-timeout {session_timeout}: it must lie between the broker's "
+                "group.min.session.timeout.ms, which is 6 s by default, and its group.max.session.timeout.ms"
+            )

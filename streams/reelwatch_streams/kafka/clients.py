@@ -1,12 +1,14 @@
 """Kafka clients. How every one of them reaches the cluster is decided here alone."""
 
 import asyncio
-import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from typing import Any
 
+import aiokafka.admin.client
+import aiokafka.client
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import (
@@ -16,6 +18,7 @@ from aiokafka.errors import (
     KafkaError,
     TopicAuthorizationFailedError,
 )
+from aiokafka.protocol.metadata import MetadataRequest
 
 from reelwatch.model.errors import ReelwatchError
 from reelwatch.model.segment import MAX_SEGMENT_BYTES
@@ -27,6 +30,10 @@ MAX_RECORD_BYTES = MAX_SEGMENT_BYTES + 2**16
 REQUEST_SECONDS = 60
 SEE_CHECK = "`reelwatch check` lists the topics and ACLs that are needed"
 DENIALS = TopicAuthorizationFailedError, GroupAuthorizationFailedError, ClusterAuthorizationFailedError
+
+# aiokafka has no option for this. A client would have the broker make a deleted topic again, with the wrong settings.
+for _module in aiokafka.client, aiokafka.admin.client:
+    _module.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
 class UnreachableError(ReelwatchError):
@@ -61,7 +68,7 @@ def plain_errors(settings: KafkaSettings) -> Iterator[None]:
         yield
     except KafkaConnectionError as error:
         raise ReelwatchError(f"cannot reach Kafka at {brokers}") from error
-    except (TopicAuthorizationFailedError, GroupAuthorizationFailedError, ClusterAuthorizationFailedError) as error:
+    except DENIALS as error:
         raise ReelwatchError(f"Kafka at {brokers} denied access ({error}); {SEE_CHECK}") from error
     except KafkaError as error:
         raise ReelwatchError(f"Kafka at {brokers}: {error}") from error
@@ -75,7 +82,7 @@ async def administering(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminC
         try:
             await admin.start()
         except KafkaConnectionError as error:
-            raise ReelwatchError(await why_unreachable(settings)) from error
+            raise UnreachableError(await why_unreachable(settings)) from error
         yield admin
     finally:
         await admin.close()
@@ -111,21 +118,26 @@ class Reader:
         """The offsets that the partition held when the reader was opened."""
         self._consumer, self._partition = consumer, partition
 
-    def behind(self, offset: int) -> int:
-        """While reading: how far an offset is from the partition's end, as last heard from the broker."""
-        return max(0, int(self._consumer.highwater(self._partition) or 0) - offset)
-
-    async def read(self, start: int, stop: float | None = None) -> AsyncIterator[list[ConsumerRecord]]:
-        """Batches of records from `start`, until `stop` is reached or passed. By default that is the end of `kept`."""
+    def seek(self, offset: int) -> None:
         if not self._consumer.assignment():
             self._consumer.assign([self._partition])
-        self._consumer.seek(self._partition, start)
+        self._consumer.seek(self._partition, offset)
+
+    async def poll(self, seconds: float) -> tuple[list[ConsumerRecord], int]:
+        """The next records, if any come in time, and the next offset. That also passes transactions' markers."""
+        records = (await self._consumer.getmany(timeout_ms=seconds * 1000)).get(self._partition, [])
+        return records, await self._consumer.position(self._partition)
+
+    async def read(self, start: int, stop: int | None = None) -> AsyncIterator[list[ConsumerRecord]]:
+        """Batches of records from `start`, until `stop` is reached or passed. By default that is the end of `kept`."""
+        self.seek(start)
         stop, heard = self.kept.stop if stop is None else stop, time.monotonic()
-        while await self._consumer.position(self._partition) < stop:
-            if records := (await self._consumer.getmany(timeout_ms=1000)).get(self._partition):
+        while start < stop:
+            records, start = await self.poll(1)
+            if records:
                 yield records
                 heard = time.monotonic()
-            elif stop < math.inf and time.monotonic() - heard > REQUEST_SECONDS:
+            elif time.monotonic() - heard > REQUEST_SECONDS:
                 raise KafkaConnectionError(f"no records from {self._partition.topic}")
 
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from aiokafka.errors import (
     GroupAuthorizationFailedError,
+    InvalidSessionTimeoutError,
     KafkaError,
     TopicAuthorizationFailedError,
     UnknownTopicOrPartitionError,
@@ -16,6 +18,7 @@ from aiokafka.errors import (
 )
 from aiokafka.protocol.admin import DescribeGroupsRequest_v3, DescribeGroupsResponse_v3
 from aiokafka.protocol.api import Request, RequestStruct, Response
+from aiokafka.protocol.group import JoinGroupRequest
 from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
 
 from reelwatch_streams.kafka.clients import REQUEST_SECONDS
@@ -56,13 +59,19 @@ def needed(settings: KafkaSettings, roles: Collection[str]) -> dict[str, list[st
 class Access:
     partitions: int
     allowed: frozenset[str]
+    copies: int
+    """The fewest replicas that any partition has."""
 
 
 async def topic_access(admin: AIOKafkaAdminClient, topics: Collection[str]) -> dict[str, Access]:
     """Leaves out the topics that do not exist. Of one that the client may not describe, Kafka does not say."""
     response = await admin._send_request(_Metadata(list(topics)))
     return {
-        name: Access(len(partitions), _operations(0 if code == TopicAuthorizationFailedError.errno else bits))
+        name: Access(
+            len(partitions),
+            _operations(0 if code == TopicAuthorizationFailedError.errno else bits),
+            min((len(replicas) for *_, replicas, _, _ in partitions), default=0),
+        )
         for code, name, _, partitions, bits in response.topics
         if code != UnknownTopicOrPartitionError.errno
     }
@@ -83,6 +92,24 @@ async def group_access(admin: AIOKafkaAdminClient, group: str) -> frozenset[str]
             if not error.retriable or time.monotonic() > deadline:
                 raise
             await asyncio.sleep(0.2)
+
+
+async def accepts_session_timeout(admin: AIOKafkaAdminClient, group: str, seconds: int) -> bool:
+    """Asks to join as a member that does not exist. The broker checks the timeout first, and the group is untouched.
+
+    Reading the broker's limits would take a cluster ACL.
+    """
+    request = JoinGroupRequest(group, seconds * 1000, seconds * 1000, "probe", None, "consumer", [("probe", b"")])
+    response = await admin._send_request(request, await admin.find_coordinator(group))
+    return bool(response.error_code != InvalidSessionTimeoutError.errno)
+
+
+async def assigned_partitions(admin: AIOKafkaAdminClient, group: str, topic: str) -> set[int]:
+    """The partitions that the group's members have. There are none during a rebalance."""
+    response = await admin._send_request(_DescribeGroup(group), await admin.find_coordinator(group))
+    ((*_, members, _),) = response.groups
+    shares = (ConsumerProtocolMemberAssignment.decode(share) for *_, share in members if share)
+    return {partition.partition for share in shares for partition in share.partitions() if partition.topic == topic}
 
 
 def _operations(bits: int) -> frozenset[str]:

@@ -4,17 +4,23 @@ import asyncio
 import time
 from collections.abc import Iterable, Iterator
 
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import TopicAlreadyExistsError, for_code
 
-from reelwatch.model.errors import ReelwatchError
+from reelwatch.model.errors import CatalogError, ReelwatchError
 from reelwatch_streams.kafka.clients import MAX_RECORD_BYTES, REQUEST_SECONDS, SEE_CHECK, administering
+from reelwatch_streams.kafka.creation import create_topics
 from reelwatch_streams.settings import KafkaSettings
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 MIB, GIB = 2**20, 2**30
-MAX_LISTING_BYTES = 32 * MIB
+COPIES = 3
+RECORD_OVERHEAD = 4096
+"""More than a record's key, its headers and its batch take."""
+
+
+class NoCatalogError(CatalogError):
+    """The catalog topic does not exist, or nobody has started a catalog in it."""
 
 
 def wanted(settings: KafkaSettings) -> dict[str, tuple[int, dict[str, int | str]]]:
@@ -37,7 +43,7 @@ def wanted(settings: KafkaSettings) -> dict[str, tuple[int, dict[str, int | str]
         ),
         settings.alerts: (1, {"cleanup.policy": "delete", "retention.ms": 90 * DAY, "retention.bytes": -1}),
         settings.catalog: (1, {"cleanup.policy": "compact", "max.message.bytes": 2 * MIB, "segment.ms": DAY}),
-        settings.listing: (1, latest | {"cleanup.policy": "compact", "max.message.bytes": MAX_LISTING_BYTES}),
+        settings.listing: (1, latest | {"cleanup.policy": "compact", "max.message.bytes": 32 * MIB}),
         settings.state: (
             1,
             latest | {"cleanup.policy": "compact,delete", "retention.ms": 7 * DAY, "max.message.bytes": 16 * MIB},
@@ -53,9 +59,10 @@ async def prepare_topics(settings: KafkaSettings, *, create: bool = True) -> dic
     async with administering(settings) as admin:
         present = await _partition_counts(admin)
         if not create and settings.catalog not in present:
-            raise ReelwatchError(f"there is no catalog topic {settings.catalog} at {','.join(settings.brokers)}")
-        if missing := [name for name in wanted(settings) if name not in present]:
-            await _create(admin, settings, missing)
+            raise NoCatalogError(f"there is no catalog topic {settings.catalog} at {','.join(settings.brokers)}")
+        if missing := {name: topic for name, topic in wanted(settings).items() if name not in present}:
+            copies = settings.replication or min(COPIES, len((await admin.describe_cluster())["brokers"]))
+            await create_topics(admin, missing, copies)
             deadline = time.monotonic() + REQUEST_SECONDS
             while unseen := set(missing) - (present := await _partition_counts(admin)).keys():
                 if time.monotonic() > deadline:
@@ -65,22 +72,17 @@ async def prepare_topics(settings: KafkaSettings, *, create: bool = True) -> dic
         return present
 
 
+async def record_room(settings: KafkaSettings, topic: str) -> int:
+    """The largest value that a topic takes. Where the cluster does not tell, the size that was asked for."""
+    async with administering(settings) as admin:
+        config = (await configurations(admin, [topic])).get(topic, {})
+    asked = wanted(settings)[topic][1]["max.message.bytes"]
+    return max(0, int(config.get("max.message.bytes") or asked) - RECORD_OVERHEAD)
+
+
 async def _partition_counts(admin: AIOKafkaAdminClient) -> dict[str, int]:
     """Asks for all topics: naming one could have the broker create it, with the wrong settings."""
     return {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics() if topic["partitions"]}
-
-
-async def _create(admin: AIOKafkaAdminClient, settings: KafkaSettings, names: list[str]) -> None:
-    replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
-    topics = [
-        NewTopic(name, partitions, replication, topic_configs={key: str(value) for key, value in config.items()})
-        for name, (partitions, config) in wanted(settings).items()
-        if name in names
-    ]
-    for name, code, message in (await admin.create_topics(topics)).topic_errors:
-        if code not in (0, TopicAlreadyExistsError.errno):
-            cause = (message or for_code(code).__name__).rstrip(".")
-            raise ReelwatchError(f"cannot create the topic {name}: {cause}; {SEE_CHECK}")
 
 
 async def _check(admin: AIOKafkaAdminClient, settings: KafkaSettings, partitions: dict[str, int]) -> None:

@@ -4,10 +4,10 @@ import asyncio
 from contextlib import suppress
 
 from aiokafka import TopicPartition
-from aiokafka.errors import KafkaError
 
-from reelwatch.model.errors import ReelwatchError
 from reelwatch_streams.kafka.clients import administering, consuming
+from reelwatch_streams.kafka.outages import OUTAGES
+from reelwatch_streams.kafka.rights import assigned_partitions
 from reelwatch_streams.ops.health import ANSWER_SECONDS, LOOK_SECONDS
 from reelwatch_streams.ops.metrics import Metrics
 from reelwatch_streams.settings import KafkaSettings
@@ -15,19 +15,20 @@ from reelwatch_streams.settings import KafkaSettings
 
 async def watch_backlog(settings: KafkaSettings, metrics: Metrics) -> None:
     """Runs until it is cancelled, which is when the worker begins to stop."""
-    health = metrics.health
+    health, shared_out = metrics.health, set[int]()
     try:
         while True:
             if health.partitions is not None:
-                with suppress(KafkaError, ReelwatchError, OSError):
-                    await _measure(settings, metrics)
+                with suppress(*OUTAGES):
+                    await _measure(settings, metrics, shared_out)
                 health.looked(None)
             await asyncio.sleep(LOOK_SECONDS)
     finally:
         health.phase = "stopping"
 
 
-async def _measure(settings: KafkaSettings, metrics: Metrics) -> None:
+async def _measure(settings: KafkaSettings, metrics: Metrics, shared_out: set[int]) -> None:
+    """`shared_out` gathers the partitions that have had a worker. Every worker counts those that never had one."""
     loop = asyncio.get_running_loop()
     async with (
         asyncio.timeout(ANSWER_SECONDS) as deadline,
@@ -35,7 +36,12 @@ async def _measure(settings: KafkaSettings, metrics: Metrics) -> None:
         consuming(settings) as consumer,
     ):
         while True:
-            partitions = [TopicPartition(settings.segments, number) for number in metrics.health.partitions or ()]
+            (topic,) = await admin.describe_topics([settings.segments])
+            numbers = {partition["partition"] for partition in topic["partitions"]}
+            if numbers - shared_out:
+                shared_out |= await assigned_partitions(admin, settings.group, settings.segments)
+            ours = {*(metrics.health.partitions or ()), *(numbers - shared_out)}
+            partitions = [TopicPartition(settings.segments, number) for number in ours]
             committed = await admin.list_consumer_group_offsets(settings.group)
             first, end = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
             unread = [end[tp] - max(first[tp], committed[tp].offset if tp in committed else 0) for tp in partitions]

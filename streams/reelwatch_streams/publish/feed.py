@@ -8,10 +8,11 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from reelwatch.model.errors import ReelwatchError
-from reelwatch.model.segment import MAX_SEGMENT_BYTES, End, Segment
+from reelwatch.model.segment import End, Segment
 from reelwatch.sources.follow import stream_name
 from reelwatch.sources.locations import STDIN
 from reelwatch.sources.run import Run
+from reelwatch_streams.publish.fitting import Fitter, Limit
 from reelwatch_streams.publish.lockstep import Lockstep
 from reelwatch_streams.support.tasks import SerialThread, race
 from reelwatch_streams.wire.records import Payload, check_stream_name, encode
@@ -46,6 +47,7 @@ async def feed(
     timeout: float,
     learn: float | None = None,
     lockstep: Lockstep | None = None,
+    limit: Limit | None = None,
 ) -> bool:
     """Send every source to its end, or until `stop`. Returns whether all went well; failures are logged.
 
@@ -61,7 +63,7 @@ async def feed(
                 await lockstep.turn(run.stream, item.start)
             await send(encode(item))
 
-        return await _feed(run, _paced(run) if realtime else iter(run), deliver, stop)
+        return await _feed(run, _paced(run) if realtime else iter(run), deliver, stop, limit or Limit())
 
     tasks = [asyncio.create_task(feed_one(run)) for run in runs]
     try:
@@ -74,12 +76,17 @@ async def feed(
 
 
 async def _feed(
-    run: Run, items: Iterator[Segment | End], send: Callable[[Segment | End], Awaitable[None]], stop: asyncio.Event
+    run: Run,
+    items: Iterator[Segment | End],
+    send: Callable[[Segment | End], Awaitable[None]],
+    stop: asyncio.Event,
+    limit: Limit,
 ) -> bool:
-    thread, last, whole = SerialThread("source"), run.interruption("told to stop"), True
+    thread, last = SerialThread("source"), run.interruption("told to stop")
+    fitter = Fitter(limit, send, thread)
 
     async def send_items() -> None:
-        nonlocal last, whole
+        nonlocal last
         down = False
         while item := await thread.run(lambda: next(items, None)):
             if isinstance(item, End) and (run.failed or item.reason == "stream_ended"):
@@ -87,14 +94,10 @@ async def _feed(
                 return
             if isinstance(item, End):
                 log.warning("%s: %s; waiting for it", run.stream, item.cause)
-            elif len(item.data) > MAX_SEGMENT_BYTES:
-                log.error("%s: segment %d is over the limit of %d bytes", run.stream, item.sequence, MAX_SEGMENT_BYTES)
-                whole = False
-                continue
             elif down:
                 log.info("%s: the source delivers again", run.stream)
             down = isinstance(item, End)
-            await send(item)
+            await (send(item) if isinstance(item, End) else fitter.send(item))
 
     try:
         await race(send_items(), stop.wait())
@@ -103,7 +106,7 @@ async def _feed(
     if run.failed:
         log.error("%s", last.cause)
     await send(last)
-    return whole and not run.failed
+    return fitter.whole and not run.failed
 
 
 def _paced(items: Iterable[Segment | End]) -> Iterator[Segment | End]:

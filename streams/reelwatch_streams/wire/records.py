@@ -1,7 +1,7 @@
 """The records of the segment topic: segments, and control records that close a stream."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from reelwatch.model.alert import EndReason
@@ -44,6 +44,19 @@ class Record:
     timestamp: float
 
 
+@dataclass(frozen=True, slots=True)
+class Lost(Segment):
+    """Stands for a segment whose video the publisher could not send. It has no data."""
+
+    cause: str = ""
+    duration: float | None = None
+
+    @classmethod
+    def of(cls, segment: Segment, cause: str, duration: float | None) -> Self:
+        kept = {item.name: getattr(segment, item.name) for item in fields(Segment) if item.name != "data"}
+        return cls(**kept, data=b"", cause=cause, duration=duration)
+
+
 def check_stream_name(name: str) -> str:
     if not name.isprintable() or not 0 < len(name.encode()) <= MAX_NAME_BYTES:
         raise RecordError(f"a stream's name is 1 to {MAX_NAME_BYTES} bytes of printable UTF-8, not {name[:60]!r}")
@@ -59,7 +72,7 @@ def encode(item: Segment | End) -> Payload:
         control = next(name for name, reason in _CONTROLS.items() if reason == item.reason)
         headers = {"control": control} | _headers({"epoch": item.epoch, "cause": item.cause})
         return Payload(item.stream.encode(), b"", headers)
-    fields = {
+    headed: dict[str, object] = {
         "epoch": item.epoch,
         "sequence": item.sequence,
         "start": item.start,
@@ -67,7 +80,9 @@ def encode(item: Segment | End) -> Payload:
         "discontinuity": 1 if item.discontinuity else None,
         "learn": item.learn,
     }
-    return Payload(item.stream.encode(), item.data, _headers(fields))
+    if isinstance(item, Lost):
+        headed |= {"lost": item.cause, "duration": item.duration}
+    return Payload(item.stream.encode(), item.data, _headers(headed))
 
 
 def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
@@ -89,7 +104,7 @@ def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
         sequence = previous[1] + 1 if previous and previous[0] == epoch else 0
         if wall_time is None and 0 <= record.timestamp < MAX_SECONDS:
             wall_time = record.timestamp
-    return Segment(
+    segment = Segment(
         stream=stream,
         sequence=int(sequence),
         data=record.payload.value,
@@ -99,10 +114,14 @@ def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
         discontinuity=headers.get("discontinuity") == b"1",
         learn=_number(headers, "learn", MAX_SECONDS),
     )
+    if "lost" in headers and not segment.data:
+        cause = headers["lost"][:MAX_CAUSE_BYTES].decode(errors="replace")
+        return Lost.of(segment, cause, _number(headers, "duration", MAX_SECONDS))
+    return segment
 
 
-def _headers(fields: Mapping[str, object]) -> dict[str, bytes]:
-    return {name: str(value).encode(errors="replace") for name, value in fields.items() if value is not None}
+def _headers(values: Mapping[str, object]) -> dict[str, bytes]:
+    return {name: str(value).encode(errors="replace") for name, value in values.items() if value is not None}
 
 
 def _number(headers: Mapping[str, bytes], name: str, limit: int) -> float | None:

@@ -1,0 +1,83 @@
+"""Splits a segment that is too large at its I-frames, copying packets and never encoding."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+
+from reelwatch.model.errors import VideoError
+from reelwatch.model.segment import Segment
+from reelwatch.sources.mpegts import is_transport_stream, padded, tables
+from reelwatch.sources.remux import Cut, mux
+from reelwatch.video.decode import open_video
+from reelwatch.video.packets import Group
+
+_FILL = 0.95
+"""The share of the limit that pieces are planned to fill. The rest is for their containers."""
+
+
+def split(segment: Segment, limit: int) -> tuple[list[Segment], float | None]:
+    """Two or more pieces of a segment, or none if it cannot be split, and its seconds if it can be read.
+
+    The pieces keep its sequence number. One is over `limit` bytes where the I-frames lie too far apart.
+    """
+    seconds = None
+    with suppress(VideoError), open_video(segment.data) as video:
+        if not (groups := list(video.groups())):
+            return [], None
+        lead = groups[0].skipped * (groups[0].packets[0].duration or 0)
+        times = [0.0, *((lead + (group.packets[0].pts or 0)) * video.tick for group in groups[1:])]
+        seconds = (lead + Cut(groups[-1].packets, 0, False, None).end) * video.tick
+        if is_transport_stream(segment.data):
+            firsts, parts = _cut_bytes(segment.data, groups, limit)
+        else:
+            times[0] = lead * video.tick
+            firsts, parts = _cut_packets(groups, limit)
+        pieces = [_piece(segment, data, times[first], first) for first, data in zip(firsts, parts, strict=True)]
+        return pieces, seconds
+    return [], seconds
+
+
+def _cut_bytes(data: bytes, groups: Sequence[Group], limit: int) -> tuple[list[int], list[bytes]]:
+    """MPEG-TS is cut as it is, with its tables before each piece."""
+    starts = {0: 0} | {index: pos for index, group in enumerate(groups) if index and (pos := group.packets[0].pos)}
+    sizes = [end - start for start, end in pairwise([*starts.values(), len(data)])]
+    indexes, head = list(starts), tables(data)
+    firsts = [indexes[place] for place in _firsts(sizes, limit)]
+    bounds = pairwise([*(starts[first] for first in firsts), len(data)])
+    parts = [padded((head if start else b"") + data[start:end]) for start, end in bounds]
+    return (firsts, parts) if all(len(part) < len(data) for part in parts) else ([], [])
+
+
+def _cut_packets(groups: Sequence[Group], limit: int) -> tuple[list[int], list[bytes]]:
+    firsts = list(_firsts([sum(packet.size for packet in group.packets) for group in groups], limit))
+    track, parts = groups[0].packets[0].stream, []
+    for first, end in pairwise([*firsts, len(groups)]):
+        start = groups[first].packets[0].pts or 0
+        # In an open group, the frames shown before the I-frame need the group before it.
+        packets = [packet for group in groups[first:end] for packet in group.packets if (packet.pts or 0) >= start]
+        parts.append(mux(track, Cut(packets, start, False, None)))
+    return firsts, parts
+
+
+def _firsts(sizes: Sequence[int], limit: int) -> Iterator[int]:
+    """The groups of pictures at which pieces begin: two or more, or none if there is only one group."""
+    if len(sizes) < 2:
+        return
+    room = min(limit * _FILL, sum(sizes) - 1)
+    filled = 0
+    for index, size in enumerate(sizes):
+        if not index or filled + size > room:
+            yield index
+            filled = 0
+        filled += size
+
+
+def _piece(segment: Segment, data: bytes, offset: float, first: int) -> Segment:
+    return replace(
+        segment,
+        data=data,
+        start=None if segment.start is None else segment.start + offset,
+        wall_time=None if segment.wall_time is None else segment.wall_time + offset,
+        discontinuity=segment.discontinuity and not first,
+    )
