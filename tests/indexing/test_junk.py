@@ -129,7 +129,7 @@ def test_unknown_fields_and_headers_are_read(cluster, footage_folder, tmp_path):
     fields = json.loads(reference.value) | {"sound": [1], "policy": {"min_seconds": 3, "mood": "calm"}}
     cluster.send("catalog", [Payload(reference.key, json.dumps(fields).encode(), {"format": b"1", "new": b"\xff"})])
     result = invoke("list", "--json", *cluster.options)
-    assert objects(result.stdout)[0]["min_seconds"] == 3 and not result.stderr
+    assert objects(result.stdout)[0]["policy"]["min_seconds"] == 3 and not result.stderr
     assert copied(cluster, tmp_path).references[0].policy.min_seconds == 3
 
 

@@ -110,6 +110,11 @@ async def consuming(settings: KafkaSettings, **options: Any) -> AsyncIterator[AI
         await asyncio.gather(consumer.stop(), return_exceptions=True)  # it raises CancelledError if the broker is away
 
 
+async def locate(consumer: AIOKafkaConsumer, topic: str) -> None:
+    """Learn a topic's leaders. Otherwise the first request about it fails, and is only sent again after 100 ms."""
+    await consumer._client.add_topic(topic)
+
+
 class Reader:
     """Reads one partition and never another: aiokafka can hang in `stop` just after a change of assignment."""
 
@@ -145,5 +150,6 @@ class Reader:
 async def reading(settings: KafkaSettings, topic: str, number: int = 0, **options: Any) -> AsyncIterator[Reader]:
     partition = TopicPartition(topic, number)
     async with consuming(settings, **options) as consumer:
+        await locate(consumer, topic)
         first, end = await consumer.beginning_offsets([partition]), await consumer.end_offsets([partition])
         yield Reader(consumer, partition, range(first[partition], end[partition]))

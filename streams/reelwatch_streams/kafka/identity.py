@@ -12,7 +12,7 @@ from aiokafka.errors import RequestTimedOutError, UnknownTopicOrPartitionError, 
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.protocol.types import Boolean, CompactArray, CompactString, Int16, Int32, Schema, TaggedFields
 
-from reelwatch_streams.kafka.clients import administering, consuming
+from reelwatch_streams.kafka.clients import administering, consuming, locate
 from reelwatch_streams.settings import KafkaSettings
 
 LOOK_SECONDS = 0.5
@@ -65,6 +65,7 @@ async def _look(admin: AIOKafkaAdminClient, consumer: AIOKafkaConsumer, topic: s
         return Look(asked, None, 0)
     if code:
         raise for_code(code)(topic)
+    await locate(consumer, topic)
     end = (await consumer.end_offsets([partition]))[partition]
     if topic_id != _NO_ID:
         return Look(asked, topic_id.hex(), end)
