@@ -4,11 +4,13 @@ PYTHON ?= python3
 PORT ?= 9092
 BIN := .venv/bin
 PROGRAMS := $(CURDIR)/.venv/tools
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: help demo test test-all lint broker codebook
+.PHONY: help demo quick test test-all lint broker codebook
 
 help:
 	@echo "make demo              watch a small generated broadcast"
+	@echo "make quick             run the tests that need no server"
 	@echo "make test              run the tests that need only Python (ARGS=... goes to pytest)"
 	@echo "make test-all          install MediaMTX, FFmpeg, kcat, Prometheus and Compose, and run every test"
 	@echo "make lint              check style, types and layers"
@@ -18,12 +20,15 @@ help:
 demo: .venv/installed
 	$(BIN)/reelwatch demo
 
+quick: .venv/installed-dev
+	$(PYTEST) -m "not (tools or server or slow)" $(ARGS)
+
 test: .venv/installed-dev
-	$(BIN)/pytest -m "not tools" $(ARGS)
+	$(PYTEST) -m "not tools" $(ARGS)
 
 test-all: .venv/installed-dev
 	tools/programs.sh "$(PROGRAMS)"
-	PATH="$(PROGRAMS)/bin:$$PATH" $(BIN)/pytest $(ARGS)
+	PATH="$(PROGRAMS)/bin:$$PATH" $(PYTEST) $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

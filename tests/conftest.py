@@ -12,6 +12,13 @@ from tests.web import WebServer
 from tools.broker import Broker
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"broker", "cluster", "secured"} & set(item.fixturenames):
+            item.add_marker("server")
+
+
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
     """A real Kafka broker that all tests share: use topic names of your own, and `start` it again after a `stop`."""

@@ -12,6 +12,8 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from tools import kafka_jars
 from tools.broker import Broker, find_java
 
+pytestmark = pytest.mark.server
+
 
 async def send(address, topic, value):
     admin = AIOKafkaAdminClient(bootstrap_servers=address)

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.multi_index.dataset import Dataset, cached
 from reelwatch.fingerprint.arrays import Array
 from reelwatch.fingerprint.block import Block
-from reelwatch.index.clusters import Clusters, Part
+from reelwatch.index.clusters import Clusters, LiveShard
 from reelwatch.index.codebook import Codebooks
 from reelwatch.index.neighbours import Effort, find_neighbours
 from reelwatch.index.quantizer import Quantizer
@@ -48,7 +48,7 @@ def multi_index(data: Dataset, work: Path, words: int, dimensions: int) -> Clust
         Shard.build([0], lambda _: block, codebooks, path.with_suffix(".part"))
         path.with_suffix(".part").rename(path)
     shard = Shard.open(path)
-    return Clusters(codebooks, parts=(Part(shard, np.ones(1, bool), True),), keyframes=len(shard.feature_times))
+    return Clusters(codebooks, shards=(LiveShard(shard, np.ones(1, bool), True),), keyframes=len(shard.feature_times))
 
 
 def _block(cells: Array, codes: Array) -> Block:

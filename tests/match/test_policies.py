@@ -75,3 +75,11 @@ def test_a_change_reaches_an_open_match(studio):
 def test_a_senseless_policy_is_refused(fields):
     with pytest.raises(CatalogError):
         Policy(**fields)
+
+
+def test_metadata_that_is_not_valid_unicode_survives_a_move_to_another_monitor(studio):
+    studio.catalog.set_policy("advert", Policy({"title": "caf\udce9"}))
+    first, second = Monitor(studio.catalog), Monitor(studio.catalog)
+    assert first.process(next(read_segments(str(studio.record(ADVERT)))))
+    second.restore("channel", first.snapshot("channel"), [])
+    assert [alert.match.metadata for alert in second.end("channel")] == [{"title": "caf\udce9"}]

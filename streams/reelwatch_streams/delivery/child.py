@@ -1,6 +1,7 @@
 """A monitor process. It answers requests on the socket that is its standard input, until that closes."""
 
 import contextlib
+import errno
 import pickle
 import signal
 import socket
@@ -74,6 +75,8 @@ def guarded(catalog: "Catalog", monitor: "Monitor", request: Request) -> Reply:
     except CatalogError:
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+            raise
         traceback.print_exc()
         if not isinstance(request, Refresh):
             monitor.forget(request.stream)
@@ -103,6 +106,8 @@ def serve(data: Path, link: socket.socket, requests: BinaryIO, timeout: int, exp
                 link.sendall(pickle.dumps(reply))
     except ReelwatchError as error:
         link.sendall(pickle.dumps(Reply(fatal=str(error))))
+    except OSError as error:
+        link.sendall(pickle.dumps(Reply(fatal=f"a monitor process cannot go on: {error.strerror}")))
 
 
 if __name__ == "__main__":

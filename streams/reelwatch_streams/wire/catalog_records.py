@@ -128,7 +128,7 @@ def _check_block(value: bytes, origin: Origin | None) -> None:
 
 
 def _reference(id: str, value: bytes) -> Reference | None:
-    match msgspec.json.decode(value):
+    match json.loads(value):  # msgspec refuses the lone surrogates that metadata may hold
         case {"deleted": True}:
             return None
     reference = Reference.from_bytes(value)

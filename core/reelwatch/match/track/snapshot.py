@@ -1,5 +1,6 @@
 """What is saved of a stream, so that another monitor can go on with its open matches."""
 
+import json
 from typing import Any, Self
 
 import msgspec
@@ -28,11 +29,14 @@ class Snapshot(msgspec.Struct):
         return Tracker(stream, self.clock, options, self.tracks, self.ended)
 
     def to_bytes(self) -> bytes:
-        return msgspec.json.encode(self, enc_hook=lambda value: value.tolist())
+        # Metadata may hold lone surrogates, which msgspec's own JSON refuses.
+        return json.dumps(
+            msgspec.to_builtins(self, enc_hook=lambda value: value.tolist()), separators=(",", ":")
+        ).encode()
 
 
 def read_snapshot(data: bytes) -> Snapshot:
-    saved = msgspec.json.decode(data)
+    saved = json.loads(data)
     formats.SNAPSHOT.check(version := saved.get("format", 1))
     if version == 1:
         saved["tracks"] = list(map(_upgraded, saved["tracks"]))
