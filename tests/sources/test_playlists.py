@@ -65,7 +65,7 @@ def test_a_restart_is_seen_whatever_it_numbers_from_and_its_gap_is_counted(tmp_p
 @pytest.mark.parametrize(("content", "expected"), [("a", ["c"]), ("new", ["new", "b", "c"])])
 def test_the_bytes_tell_a_restart_from_a_stale_playlist(tmp_path, content, expected):
     fetcher = hls.Fetcher()
-    follower = hls.Follower(playlist(tmp_path, "a.ts", "b.ts", END), "tv", fetcher)
+    follower = hls.PlaylistReader(playlist(tmp_path, "a.ts", "b.ts", END), "tv", fetcher)
     assert len(list(follower.segments())) == 2
     playlist(tmp_path, "a.ts", END)
     (tmp_path / "a.ts").write_text(content)
