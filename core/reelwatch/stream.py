@@ -11,7 +11,8 @@ from reelwatch.match.track.snapshot import Snapshot, read_snapshot
 from reelwatch.match.track.tracker import Tracker
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
-from reelwatch.video.footage import Footage, History, screen
+from reelwatch.video.footage import Footage, screen
+from reelwatch.video.history import History
 
 
 @dataclass(slots=True)

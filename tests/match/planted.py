@@ -9,7 +9,7 @@ from reelwatch import Reference
 from reelwatch.fingerprint.strip import CHUNK, strip_size
 from reelwatch.index.entry import Entry, Placed
 from reelwatch.store.strips import Strip
-from reelwatch.video.footage import History
+from reelwatch.video.history import History
 from reelwatch.video.picture import Picture, Warp
 
 SIZE, ASPECT = (192, 108), 16 / 9

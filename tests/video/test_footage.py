@@ -4,7 +4,8 @@ import pytest
 
 from reelwatch.model.errors import VideoError
 from reelwatch.video import decode, footage
-from reelwatch.video.footage import HISTORY_SECONDS, LOOK_INTERVAL, Footage, History, screen
+from reelwatch.video.footage import LOOK_INTERVAL, Footage, screen
+from reelwatch.video.history import HISTORY_SECONDS, History
 from tests.video.numbered import number, write
 
 

@@ -1,13 +1,13 @@
 """Packets become pictures. Frames that nobody asked for are decoded only where others depend on them."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import cv2
@@ -16,8 +16,10 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from reelwatch.model.errors import VideoError
+from reelwatch.video import sharp
 from reelwatch.video.packets import Group, VideoPacket, picture_track, timed_groups
-from reelwatch.video.picture import Picture, shrink
+from reelwatch.video.picture import MIN_PIXELS, Gray, Picture, shrink
+from reelwatch.video.sharp import Sharp
 
 RATE = 10
 """Pictures a second wherever video is sampled densely."""
@@ -26,20 +28,23 @@ SEGMENT_FORMATS = "mpegts,mov,mp4,matroska,webm,nut,flv,avi,gif"
 """None of these can name another file or address."""
 
 _PLAYLISTS = {"hls", "dash", "concat", "imf"}
+_FULL_RANGE = 2
 _EARLY = 0.02
 """A frame that comes this many seconds after a sampling time is still the one taken."""
+
+Tap = Callable[[av.VideoFrame, float], None]
 
 
 class Video:
     """The picture track of an open container."""
 
-    def __init__(self, container: InputContainer, threads: int, source: Path | bytes) -> None:
+    def __init__(self, container: InputContainer, threads: int, source: Path | bytes, deblock: bool) -> None:
         if container.format.name in _PLAYLISTS:
             raise VideoError("is a playlist, not a video")
         self._source, self._container, self._track = source, container, picture_track(container)
         self._decoder = self._track.codec_context
         _check_size(self._decoder.width, self._decoder.height)
-        self._decoder.options = {"skip_loop_filter": "all", "max_pixels": str(MAX_PIXELS)}
+        self._decoder.options = {"skip_loop_filter": "default" if deblock else "all", "max_pixels": str(MAX_PIXELS)}
         self._decoder.thread_count, self._decoder.thread_type = threads, "AUTO"
         self._decoder.open()  # now, for AV1's decoder keeps to the `skip_frame` that it was opened with
         self._rotation = 0
@@ -70,22 +75,42 @@ class Video:
         return frames
 
     def picture(self, frame: av.VideoFrame, time: float) -> Picture:
-        depth = frame.format.components[0].bits
-        if not (frame.format.is_planar and frame.format.name.startswith("yuv")) or frame.format.is_big_endian:
-            frame, depth = frame.reformat(format="gray", threads=1), 8
-        plane: Any = frame.planes[0]
-        rows: NDArray[Any] = np.frombuffer(plane, np.uint8 if depth <= 8 else np.uint16)
-        luma = shrink(rows.reshape(frame.height, -1)[:, : frame.width])
-        if depth > 8:
-            luma = cv2.convertScaleAbs(luma, alpha=2.0 ** (8 - depth))
-        pixel = self._track.sample_aspect_ratio or self._decoder.sample_aspect_ratio or 1
-        aspect, turns = float(pixel) * frame.width / frame.height, round(self._rotation / 90) % 4
-        return Picture(np.rot90(luma, turns).copy(), 1 / aspect if turns % 2 else aspect, time)
+        frame = frame if _is_planar(frame) else frame.reformat(format="gray", threads=1)
+        return Picture(self._plane(frame, 0, MIN_PIXELS), self._aspect(frame), time)
 
-    def sample(self, rate: float = RATE, *, rough: bool = False) -> Iterator[Picture]:
+    def sharp(self, frame: av.VideoFrame, time: float) -> Sharp:
+        narrow = frame.color_range != _FULL_RANGE and not frame.format.name.startswith("yuvj")
+        if not _is_planar(frame):
+            frame, narrow = frame.reformat(format="yuvj420p", threads=1), False
+        chroma = cv2.merge([self._plane(frame, number, sharp.MIN_PIXELS // 4) for number in (2, 1)])
+        return Sharp(self._plane(frame, 0, sharp.MIN_PIXELS), cast(Gray, chroma), self._aspect(frame), time, narrow)
+
+    def _plane(self, frame: av.VideoFrame, number: int, least: int) -> Gray:
+        """Upright, in 8 bits, and halved for as long as `least` pixels remain."""
+        plane: Any = frame.planes[number]
+        depth = frame.format.components[0].bits
+        rows: NDArray[Any] = np.frombuffer(plane, np.uint8 if depth <= 8 else np.uint16)
+        image = shrink(rows.reshape(plane.height, -1)[:, : plane.width], least)
+        if depth > 8:
+            image = cv2.convertScaleAbs(image, alpha=2.0 ** (8 - depth))
+        return np.rot90(image, self._turns).copy()
+
+    def _aspect(self, frame: av.VideoFrame) -> float:
+        pixel = self._track.sample_aspect_ratio or self._decoder.sample_aspect_ratio or 1
+        aspect = float(pixel) * frame.width / frame.height
+        return 1 / aspect if self._turns % 2 else aspect
+
+    @property
+    def _turns(self) -> int:
+        return round(self._rotation / 90) % 4
+
+    def sample(
+        self, rate: float = RATE, *, rough: bool = False, every: bool = False, tap: Tap | None = None
+    ) -> Iterator[Picture]:
         """What is on screen at each 1/rate s, timed from the first frame. Memory does not grow with the length.
 
         `rough` makes do with the frames that others depend on, which is a third cheaper and a frame or two off.
+        `every` decodes even those that no sample shows. `tap` is given each decoded frame, and its time.
         """
         count, early = 0, 2 * _EARLY if rough else _EARLY
 
@@ -94,10 +119,12 @@ class Video:
 
         def choose() -> Iterator[tuple[VideoPacket, bool]]:
             # Timing a group may take its container's decoder, and ours still holds frames of the group before.
-            with _open(self._source) as container:
+            with open_container(self._source) as container:
                 for group in timed_groups(container, picture_track(container)):
                     stamps = sorted(packet.pts or 0 for packet in group.packets)
-                    passed_over = {stamp for stamp, after in pairwise(stamps) if slot(stamp) == slot(after)}
+                    passed_over = {
+                        stamp for stamp, after in pairwise(stamps) if slot(stamp) == slot(after) and not every
+                    }
                     yield from ((packet, not rough and packet.pts not in passed_over) for packet in group.packets)
 
         def show(frame: av.VideoFrame, until: int) -> Iterator[Picture]:
@@ -112,9 +139,15 @@ class Video:
             if held is not None:
                 yield from show(held, slot(frame.pts or 0))
             held = frame
+            if tap:
+                tap(frame, (frame.pts or 0) * self.tick)
         if held is None:
             raise VideoError("has no frame that can be decoded")
         yield from show(held, max(1, slot((held.pts or 0) + held.duration)))
+
+
+def _is_planar(frame: av.VideoFrame) -> bool:
+    return frame.format.is_planar and frame.format.name.startswith("yuv") and not frame.format.is_big_endian
 
 
 def _check_size(width: int, height: int) -> None:
@@ -122,7 +155,7 @@ def _check_size(width: int, height: int) -> None:
         raise VideoError(f"has frames of {width}x{height} pixels; the limit is {MAX_PIXELS:,} pixels")
 
 
-def _open(source: Path | bytes) -> InputContainer:
+def open_container(source: Path | bytes) -> InputContainer:
     options = {"skip_frame": "all"}  # probing then parses the first frames without decoding them
     if isinstance(source, bytes):
         options |= {"format_whitelist": SEGMENT_FORMATS, "protocol_whitelist": "none", "fpsprobesize": "0"}
@@ -132,13 +165,16 @@ def _open(source: Path | bytes) -> InputContainer:
 
 
 @contextmanager
-def open_video(source: Path | bytes, threads: int = 1) -> Iterator[Video]:
-    """Open a file, or a segment's bytes. Whatever goes wrong inside becomes a VideoError that gives the cause."""
+def open_video(source: Path | bytes, threads: int = 1, *, deblock: bool = False) -> Iterator[Video]:
+    """Open a file, or a segment's bytes. Whatever goes wrong inside becomes a VideoError that gives the cause.
+
+    Without `deblock` decoding is quicker, and leaves errors that only a close look would notice.
+    """
     try:
         if not (len(source) if isinstance(source, bytes) else source.stat().st_size):
             raise VideoError("is empty")
-        with _open(source) as container:
-            yield Video(container, threads, source)
+        with open_container(source) as container:
+            yield Video(container, threads, source, deblock)
     except av.FFmpegError as error:
         reason = error.strerror if isinstance(error, OSError) else f"is not a video that can be read ({error.strerror})"
         raise VideoError(reason) from error

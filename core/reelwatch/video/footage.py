@@ -7,20 +7,22 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise, takewhile
 from typing import Self
 
+import av
+
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import MAX_SEGMENT_BYTES
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import FINE_STEPS, REACH, Picture
+from reelwatch.video.sharp import Sharp
+from reelwatch.video.sound import Piece, read_sound
 
 LOOK_INTERVAL = 2.01
 """No longer stretch goes unseen. The hundredth lets 60 frames at 29.97 a second count as 2 s."""
 MAX_SEGMENT_SECONDS = 600.0
-HISTORY_SECONDS, HISTORY_BYTES = 20.0, 64 << 20
 
 _MAX_EXACT_SECONDS = 30.0
 """Every frame of a longer segment would take too much memory."""
-_DECODED_SECONDS = 5.0
-"""How long a segment's dense samples are kept."""
+_MAX_SHARP_BYTES = 192 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,77 +82,90 @@ def _plan(shown: list[int], until: int, interval: float) -> list[int]:
 
 @dataclass(slots=True)
 class Footage:
-    """A segment placed in stream time."""
+    """A segment placed in stream time. All but its looks is decoded on first use, and kept for a while."""
 
     data: bytes = field(repr=False)
     start: float
     """The time of the first frame that can be decoded."""
     end: float
     looks: list[Picture]
+    timestamp: float
+    """`start` on the video's own clock."""
     _pictures: dict[bool, list[Picture]] = field(default_factory=dict, repr=False)
+    _spaced: list[Sharp] = field(default_factory=list, repr=False)
+    _sharp: list[Sharp] = field(default_factory=list, repr=False)
+    _sharp_range: tuple[float, float] = 0.0, 0.0
+    _sound: list[Piece] | None = field(default=None, repr=False)
 
     @classmethod
     def place(cls, data: bytes, screening: Screening, start: float) -> Self:
         looks = [replace(look, time=start + look.time) for look in screening.looks]
-        return cls(data, start, start + screening.duration, looks)
+        return cls(data, start, start + screening.duration, looks, screening.timestamp)
 
     def pictures(self, exact: bool) -> list[Picture]:
-        """The dense samples, decoded on first use. `exact` decodes every frame, and gives each sample those around."""
+        """The dense samples. `exact` decodes every frame, and gives each sample those around it."""
         exact = exact and self.end - self.start <= _MAX_EXACT_SECONDS
         if exact not in self._pictures:
-            steps, decoded = FINE_STEPS if exact else 1, list[Picture]()
-            with suppress(VideoError), open_video(self.data) as video:  # past any damage, what was decoded is used
-                samples = video.sample(steps * RATE, rough=not exact)
-                decoded += takewhile(lambda picture: picture.time < self.end - self.start, samples)
-            lumas = [picture.luma for picture in decoded[:1] * REACH + decoded + decoded[-1:] * REACH] if exact else []
-            self._pictures[exact] = [
-                replace(picture, time=self.start + picture.time, around=tuple(lumas[step : step + 2 * REACH + 1]))
-                for step, picture in islice(enumerate(decoded), 0, None, steps)
-            ]
+            self._decode(self.start) if exact else self._decode_roughly()
         return self._pictures[exact]
 
+    def spaced(self) -> list[Sharp]:
+        """A frame for about each LOOK_INTERVAL, which costs nothing beside the rough samples."""
+        self.pictures(exact=False)
+        return self._spaced
+
+    def sharp(self, start: float, end: float) -> list[Sharp]:
+        """Every frame between two times. Ask in order of time, as a long segment's frames are not all kept."""
+        start, end = max(start, self.start), min(end, self.end)
+        if not self._sharp_range[0] <= start <= end <= self._sharp_range[1]:
+            self._decode(start)
+        return [frame for frame in self._sharp if start <= frame.time <= end]
+
+    def sound(self) -> list[Piece]:
+        if self._sound is None:
+            self._sound = list(read_sound(self.data, self.timestamp - self.start))
+        return self._sound
+
+    def release_sharp(self, before: float) -> None:
+        self._sharp = [frame for frame in self._sharp if frame.time >= before]
+        self._sharp_range = max(self._sharp_range[0], before), self._sharp_range[1]
+
     def release(self) -> None:
-        self._pictures.clear()
+        self._pictures, self._spaced, self._sharp, self._sharp_range, self._sound = {}, [], [], (0.0, 0.0), None
 
+    def _decode_roughly(self) -> None:
+        def keep(frame: av.VideoFrame, time: float) -> None:
+            if time >= len(self._spaced) * LOOK_INTERVAL - 0.1:
+                self._spaced.append(video.sharp(frame, self.start + time))
 
-class History:
-    """A stream's last few segments, kept so that a match can be traced back to where it began."""
+        decoded = list[Picture]()
+        with suppress(VideoError), open_video(self.data) as video:  # past any damage, what was decoded is used
+            decoded += self._own(video.sample(rough=True, tap=keep))
+        self._pictures[False] = decoded
 
-    def __init__(self) -> None:
-        self.segments: list[Footage] = []
+    def _decode(self, sharp_from: float) -> None:
+        def keep(frame: av.VideoFrame, time: float) -> None:
+            if self.start + time < sharp_from or self._sharp_range[1] < self.end:
+                return
+            self._sharp.append(video.sharp(frame, self.start + time))
+            if len(self._sharp) * self._sharp[0].bytes > _MAX_SHARP_BYTES:
+                self._sharp_range = sharp_from, self.start + time
 
-    @property
-    def start(self) -> float:
-        return self.segments[0].start
+        self._sharp, self._sharp_range = [], (sharp_from, self.end)
+        short, decoded = self.end - self.start <= _MAX_EXACT_SECONDS, list[Picture]()
+        with suppress(VideoError), open_video(self.data, deblock=True) as video:
+            for picture in self._own(video.sample(FINE_STEPS * RATE if short else 1, every=True, tap=keep)):
+                if short:
+                    decoded.append(picture)
+                elif self._sharp_range[1] < self.end:
+                    break
+        if short:
+            lumas = [picture.luma for picture in decoded[:1] * REACH + decoded + decoded[-1:] * REACH]
+            self._pictures[True] = [
+                replace(picture, around=tuple(lumas[step : step + 2 * REACH + 1]))
+                for step, picture in islice(enumerate(decoded), 0, None, FINE_STEPS)
+            ]
 
-    @property
-    def end(self) -> float:
-        return self.segments[-1].end
-
-    def append(self, footage: Footage) -> None:
-        self.segments.append(footage)
-        while len(self.segments) > 2 and (
-            footage.start - self.segments[0].end >= HISTORY_SECONDS
-            or sum(len(kept.data) for kept in self.segments) > HISTORY_BYTES
-        ):
-            del self.segments[0]
-        for old in self.segments:
-            if footage.start - old.end >= _DECODED_SECONDS:
-                old.release()
-
-    def pictures(self, start: float, end: float, exact: bool) -> list[Picture]:
-        """The dense samples from `start` to before `end`."""
-        touched = (footage for footage in self.segments if footage.end > start + 0.01 and footage.start < end - 0.01)
-        return [picture for footage in touched for picture in footage.pictures(exact) if start <= picture.time < end]
-
-    def walk(self, time: float, step: int, exact: bool) -> Iterator[Picture]:
-        """The dense samples after `time` (step 1) or before it (step -1), nearest first, decoded when reached."""
-        for footage in self.segments[::step]:
-            if footage.end - 0.11 > time if step > 0 else footage.start + 0.01 < time:
-                yield from (
-                    picture for picture in footage.pictures(exact)[::step] if (picture.time - time) * step > 0.01
-                )
-
-    def look_before(self, time: float) -> Picture | None:
-        earlier = (look for footage in self.segments[::-1] for look in footage.looks[::-1] if look.time < time)
-        return next(earlier, None)
+    def _own(self, samples: Iterator[Picture]) -> Iterator[Picture]:
+        within = takewhile(lambda picture: picture.time < self.end - self.start, samples)
+        return (replace(picture, time=self.start + picture.time) for picture in within)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 import av
 from av.container import InputContainer
 from av.format import Flags
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
 from reelwatch.model.errors import VideoError
@@ -47,11 +47,11 @@ def picture_track(container: InputContainer) -> VideoStream:
     return video
 
 
-def demux(container: InputContainer, *tracks: VideoStream) -> Iterator[VideoPacket]:
+def demux(container: InputContainer, *tracks: Stream) -> Iterator["av.Packet[Any]"]:
     """The packets that hold data, of the given tracks or of all."""
     for packet in container.demux(*tracks):
         if packet.size:
-            yield cast(VideoPacket, packet)
+            yield packet
         elif packet.dts is None and packet.pos is None:
             break  # PyAV's mark of the end. If tracks have appeared since the start, what follows it may raise
 

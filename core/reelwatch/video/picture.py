@@ -39,9 +39,9 @@ def halve(image: Image) -> Image:
     return cast(Image, cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
 
 
-def shrink(image: Image) -> Image:
+def shrink(image: Image, least: int = MIN_PIXELS) -> Image:
     """Bring a frame down to working size. Halving is many times quicker than any other scaling."""
-    while image.size >= 4 * MIN_PIXELS and min(image.shape) >= 32:
+    while image.size >= 4 * least and min(image.shape) >= 32:
         image = halve(image)
     return image
 

@@ -14,7 +14,7 @@ from reelwatch.match.verify.stretch import Stretch
 from reelwatch.match.verify.verifier import verify
 from reelwatch.model.explanation import Refusal, Source
 from reelwatch.store.strips import Strips
-from reelwatch.video.footage import History
+from reelwatch.video.history import History
 
 
 def pass_gates(

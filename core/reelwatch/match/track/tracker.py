@@ -12,7 +12,8 @@ from reelwatch.match.verify.stretch import Stretch
 from reelwatch.model.alert import Alert, AlertKind, Edits, EndReason, Match
 from reelwatch.model.reference import Reference
 from reelwatch.video.clock import Clock
-from reelwatch.video.footage import HISTORY_SECONDS, LOOK_INTERVAL
+from reelwatch.video.footage import LOOK_INTERVAL
+from reelwatch.video.history import HISTORY_SECONDS
 
 _ANY_REPEAT = ""
 """Stands for every learned reference in `Tracker.ended`. No id is empty."""

@@ -10,7 +10,7 @@ from reelwatch.match.verify.line import Line
 from reelwatch.match.verify.stretch import Pair, Stretch, agreeing, changes_of, pair_up, spanning
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
-from reelwatch.video.footage import History
+from reelwatch.video.history import History
 from reelwatch.video.picture import Picture
 
 

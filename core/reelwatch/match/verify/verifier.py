@@ -16,7 +16,7 @@ from reelwatch.model.explanation import Refusal
 from reelwatch.store.strips import Strip
 from reelwatch.video.borders import content_boxes
 from reelwatch.video.decode import RATE
-from reelwatch.video.footage import History
+from reelwatch.video.history import History
 from reelwatch.video.picture import WHOLE
 
 
