@@ -4,26 +4,23 @@ import dataclasses
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from queue import Full, Queue
 from threading import Event
 from typing import Literal, NamedTuple, Protocol
 
-from reelwatch.fingerprint.block import Block
 from reelwatch.index.codebook import Codebooks
-from reelwatch.index.encoder import BlockEncoder
+from reelwatch.index.reading import FileReader
+from reelwatch.model import formats
 from reelwatch.model.errors import CatalogError, ReelwatchError, VideoError
 from reelwatch.model.machine import usable_cores
 from reelwatch.model.policy import NO_POLICY, Policy
 from reelwatch.model.reference import LEARNED_PREFIX, Reference
-from reelwatch.video.decode import RATE, open_video
-from reelwatch.video.picture import Picture
 
 MAX_ID_LENGTH = 255
 MAX_HOURS = 48
@@ -49,8 +46,8 @@ class Wanted(NamedTuple):
 class Added:
     path: Path
     reference: Reference
-    outcome: Literal["added", "replaced", "updated", "unchanged"]
-    """A reference is updated when only its policy changes."""
+    outcome: Literal["added", "replaced", "upgraded", "updated", "unchanged"]
+    """A reference is upgraded when the same file gets a newer fingerprint, and updated when only its policy changes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,62 +150,44 @@ class _Batch:
             policy = known.policy if known else NO_POLICY
             policy = revise(policy) if revise else policy
             version = _digest(path, self._stopped)
-            if known and (known.version, known.policy) == (version, policy):
-                self._queue(partial(Added, path, known, "unchanged"))
-            elif known and known.version == version:
-                self._queue(partial(self._commit, Added(path, dataclasses.replace(known, policy=policy), "updated")))
-            elif id in self._taken:
+            same = known if known and known.version == version else None
+            if same and same.format == formats.BLOCK.writes:
+                updated = Added(path, dataclasses.replace(same, policy=policy), "updated")
+                self._queue(
+                    partial(Added, path, same, "unchanged") if same.policy == policy else partial(self._commit, updated)
+                )
+                return
+            if not same and id in self._taken:
                 raise CatalogError(f"the id {id!r} is taken by {_shown(self._taken[id])}, which has other content")
-            elif known and not self._replace:
+            if not same and known and not self._replace:
                 raise CatalogError(f"the id {id!r} already has other content; replace it (--replace) or use another id")
-            elif reference := self._fingerprint(id, version, policy, path, threads):
-                self._queue(partial(self._commit, Added(path, reference, "replaced" if known else "added")))
+            # An upgrade keeps the version, so its blocks take new numbers.
+            first = same.numbers.stop if same else 0
+            blank = Reference(id, version, 0.0, 1.0, 0, policy, first, format=formats.BLOCK.writes)
+            if reference := self._fingerprint(blank, path, threads):
+                added = Added(path, reference, "upgraded" if same else "replaced" if known else "added")
+                self._queue(partial(self._commit, added))
         except ReelwatchError as error:
             self._queue(partial(Failed, path, id, type(error)(f"{_shown(path)}: {error}")))
         except Exception as error:
             self._queue(partial(_raise, error))
 
-    def _fingerprint(self, id: str, version: str, policy: Policy, path: Path, threads: int) -> Reference | None:
-        encoder, aspect, blocks = None, 1.0, 0
+    def _fingerprint(self, blank: Reference, path: Path, threads: int) -> Reference | None:
+        """Send the file's blocks, and fill in the rest of its reference. None if the batch was stopped."""
 
-        def send(block: Block | None) -> None:
-            nonlocal blocks
-            if block:
-                self._queue(partial(self._sink.put_block, id, version, blocks, block.to_bytes()))
-                blocks += 1
+        def progress(share: float) -> None:
+            self._queue(partial(self._advance, blank.id, share))
 
-        with open_video(path, threads) as video, closing(_read_ahead(video.sample())) as pictures:
-            for picture in pictures:
-                if self._stopped.is_set():
-                    return None
-                if max(video.length, picture.time) > MAX_HOURS * 3600:
-                    raise VideoError(f"is longer than the limit of {MAX_HOURS} hours")
-                if encoder is None:
-                    encoder, aspect = BlockEncoder(self._codebooks, picture.aspect), picture.aspect
-                send(encoder.push(picture))
-                if video.length and encoder.count % (4 * RATE) == 0:
-                    self._queue(partial(self._advance, id, picture.time / video.length))
-        if encoder is None or encoder.count < 2:
-            raise VideoError("is a still picture, not a video")
-        send(encoder.flush())
-        return Reference(id, version, encoder.count / RATE, round(aspect, 4), blocks, policy)
+        reader, blocks = FileReader(path, self._codebooks, threads, MAX_HOURS, progress, self._stopped), 0
+        for blocks, block in enumerate(reader, 1):
+            number = blank.first_block + blocks - 1
+            self._queue(partial(self._sink.put_block, blank.id, blank.version, number, block.to_bytes()))
+        filled = dataclasses.replace(blank, duration=reader.duration, aspect=round(reader.aspect, 4), blocks=blocks)
+        return None if self._stopped.is_set() else filled
 
     def _commit(self, added: Added) -> Added:
         self._sink.commit(added.reference)
         return added
-
-
-def _read_ahead(pictures: Iterator[Picture]) -> Generator[Picture, None, None]:
-    """Decode the next two seconds in another thread while these are fingerprinted."""
-
-    def take() -> list[Picture]:
-        return list(islice(pictures, 2 * RATE))
-
-    with ThreadPoolExecutor(1, "reelwatch-decode") as pool:
-        coming = pool.submit(take)
-        while taken := coming.result():
-            coming = pool.submit(take)
-            yield from taken
 
 
 def _size(path: Path) -> int:

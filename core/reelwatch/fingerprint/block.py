@@ -1,6 +1,6 @@
 """Blocks: the immutable pieces in which a reference's fingerprint is stored and sent."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from typing import Self
@@ -8,8 +8,52 @@ from typing import Self
 import numpy as np
 
 from reelwatch.fingerprint.arrays import Array, pack, unpack
+from reelwatch.fingerprint.sound import ROW_BYTES, SOUND_RATE
+from reelwatch.fingerprint.stills import Still
 from reelwatch.model import formats
 from reelwatch.model.errors import CatalogError
+from reelwatch.video.decode import RATE
+
+MAX_STILLS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Closeup:
+    """What the close look needs of a block's span. It stays on disk until a match asks for it."""
+
+    still_times: Array
+    """Milliseconds from the reference's first frame."""
+    still_numbers: Array
+    """Which JPEG shows each of those times."""
+    stills: Array
+    still_ends: Array
+    """Where each JPEG ends in `stills`."""
+    sound: Array
+    """(tracks, rows, bytes), from the span's first strip frame."""
+
+    @classmethod
+    def of(cls, stills: Sequence[Still], sound: Array) -> Self:
+        numbers = {jpeg: number for number, jpeg in enumerate(dict.fromkeys(still.jpeg for still in stills))}
+        times = np.array([round(1000 * still.time) for still in stills], np.int64)
+        return cls(times, np.array([numbers[still.jpeg] for still in stills], np.int32), *join_chunks(numbers), sound)
+
+    def fits(self, frames: int) -> bool:
+        numbers, rows = self.still_numbers, frames * SOUND_RATE // RATE
+        kinds = [getattr(self, name).dtype.str[1:] for name in _names(Closeup)] == ["i8", "i4", "u1", "i4", "u1"]
+        flat = numbers.ndim == self.stills.ndim == self.still_ends.ndim == 1 and numbers.shape == self.still_times.shape
+        numbered = numbers.min(initial=0) >= 0 and numbers.max(initial=-1) < self.still_ends.size <= MAX_STILLS
+        return kinds and flat and bool(numbered) and self.sound.shape[1:] == (rows, ROW_BYTES)
+
+    def jpegs(self) -> Iterator[bytes]:
+        return split_chunks(self.stills, self.still_ends)
+
+    def without_jpegs(self) -> bytes:
+        return pack(_arrays(replace(self, stills=self.stills[:0], still_ends=self.still_ends[:0])), formats.BLOCK)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        arrays = unpack(data, formats.BLOCK)
+        return cls(*(arrays[name] for name in _names(cls)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +77,18 @@ class Block:
     strip: Array
     strip_ends: Array
     """Where each chunk ends in `strip`."""
+    closeup: Closeup | None = None
+    """None in format 1."""
 
     def to_bytes(self) -> bytes:
-        return pack({field.name: getattr(self, field.name) for field in fields(self)}, formats.BLOCK)
+        return pack(_arrays(self) | (_arrays(self.closeup) if self.closeup else {}), formats.BLOCK)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         arrays = unpack(data, formats.BLOCK)
         try:
-            return cls(*(arrays[field.name] for field in fields(cls)))
+            closeup = Closeup(*(arrays[name] for name in _names(Closeup))) if "stills" in arrays else None
+            return cls(*(arrays[name] for name in _names(cls)), closeup=closeup)  # type: ignore[misc, arg-type]
         except KeyError as error:
             raise CatalogError(f"a fingerprint block lacks the array {error}") from None
 
@@ -60,19 +107,34 @@ class Block:
             (self.point_codes, "u8", (points,)),
             (self.point_shapes, "u1", (points, 3)),
         )
-        if any(array.dtype != kind or array.shape != shape for array, kind, shape in expected):
+        if any(array.dtype != kind or array.shape != shape for array, kind, shape in expected) or (
+            self.closeup and not self.closeup.fits(self.span[1])
+        ):
             raise CatalogError("a fingerprint block is damaged")
         if self.frame_cells.max(initial=0) >= frame_cells or self.point_cells.max(initial=0) >= point_cells:
             raise CatalogError("a fingerprint block was made with another codebook than the catalog's")
 
     def chunks(self) -> Iterator[bytes]:
-        return (self.strip[start:end].tobytes() for start, end in pairwise([0, *self.strip_ends]))
+        return split_chunks(self.strip, self.strip_ends)
 
-    def without_strip(self) -> Self:
-        return replace(self, strip=self.strip[:0], strip_ends=self.strip_ends[:0])
+    def index_only(self) -> Self:
+        """Without what only verifying needs."""
+        return replace(self, strip=self.strip[:0], strip_ends=self.strip_ends[:0], closeup=None)
 
 
 def join_chunks(chunks: Iterable[bytes]) -> tuple[Array, Array]:
-    """The `strip` and `strip_ends` of a block."""
+    """Their bytes, and where each ends."""
     chunks = list(chunks)
     return np.frombuffer(b"".join(chunks), np.uint8), np.cumsum([len(chunk) for chunk in chunks], dtype=np.int32)
+
+
+def split_chunks(data: Array, ends: Array) -> Iterator[bytes]:
+    return (data[start:end].tobytes() for start, end in pairwise([0, *ends]))
+
+
+def _names(kind: type[Block] | type[Closeup]) -> list[str]:
+    return [field.name for field in fields(kind) if field.name != "closeup"]
+
+
+def _arrays(holder: Block | Closeup) -> dict[str, Array]:
+    return {name: getattr(holder, name) for name in _names(type(holder))}

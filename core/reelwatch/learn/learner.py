@@ -5,16 +5,23 @@ import json
 import time
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
+from math import inf
 
+from reelwatch.fingerprint.arrays import Array
+from reelwatch.fingerprint.sound import MAX_TRACKS, SOUND_RATE, SoundPrint
+from reelwatch.fingerprint.stills import StillChooser
 from reelwatch.fingerprint.strip import CHUNK
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.encoder import BlockEncoder
 from reelwatch.index.neighbours import TIME_BITS
+from reelwatch.model import formats
 from reelwatch.model.policy import Policy
 from reelwatch.model.reference import LEARNED_PREFIX, MAX_LEARNED_SECONDS, Learned, Reference
 from reelwatch.model.updates import BlockUpdate, ReferenceUpdate, Update
 from reelwatch.video.decode import RATE
 from reelwatch.video.footage import Footage
+from reelwatch.video.sound import Piece
 
 _LIFETIME = (1 << TIME_BITS - 1) / RATE
 """Strip frames are numbered in so many bits, so after 77 days of a stream a new reference takes over."""
@@ -31,7 +38,8 @@ class Learner:
         self._aspect = known.reference.aspect if known else round(footage.looks[0].aspect, 4)
         self._first = known.reference.first_block if known else 0
         self._ends = deque(placed.first + placed.frames for placed in known.blocks) if known else deque[int]()
-        self._encoder = BlockEncoder(clusters.codebooks, self._aspect, live=True)
+        self._encoder = BlockEncoder(clusters.codebooks, self._aspect, self._sound, live=True)
+        self._stills, self._pieces = StillChooser(inf), list[Piece]()
         self._encoder.skip_to(self._ends[-1] if self._ends else 0)
 
     def outlived(self, footage: Footage) -> bool:
@@ -39,11 +47,19 @@ class Learner:
 
     def learn(self, footage: Footage, seconds: float) -> Iterator[Update]:
         """A block for about every 4 s of the stream, which is remembered for `seconds`."""
+        origin = self.learned.origin
+        frames = [replace(frame, time=frame.time - origin) for frame in footage.spaced()]
+        self._pieces += (
+            piece._replace(start=piece.start - origin) for piece in footage.sound() if piece.track < MAX_TRACKS
+        )
         for picture in footage.pictures(exact=False):
             frame = round((picture.time - self.learned.origin) * RATE)
             if frame > self._encoder.count + RATE:
                 yield from self.flush(seconds)
                 self._encoder.skip_to(frame)
+            while frames and frames[0].time <= (frame + 1) / RATE:
+                if still := self._stills.take(frames.pop(0)):
+                    self._encoder.push_still(still)
             while self._encoder.count <= frame:  # twice or never where a segment is not a whole number of frames
                 self._encoder.push(picture)
                 if self._encoder.pending == CHUNK:
@@ -60,7 +76,12 @@ class Learner:
         # While the stream lasts it forgets by its own time. The expiry is for what is left when it stops.
         policy = Policy(expires=round(time.time() + seconds + 2 * CHUNK / RATE))
         size = end / RATE, self._aspect, len(self._ends)
-        reference = Reference(self._id, self._version, *size, policy, self._first, self.learned)
+        reference = Reference(self._id, self._version, *size, policy, self._first, self.learned, formats.BLOCK.writes)
         yield BlockUpdate(self._id, self._version, reference.numbers[-1], block.to_bytes())
         yield ReferenceUpdate(self._id, reference)
         yield from (BlockUpdate(self._id, self._version, number) for number in range(first, self._first))
+
+    def _sound(self, first: int, count: int) -> Array:
+        rows = SoundPrint(self._pieces).rows(first, count)
+        self._pieces = [piece for piece in self._pieces if piece.end > (first + count) / SOUND_RATE - 0.2]
+        return rows

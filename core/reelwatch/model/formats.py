@@ -28,9 +28,9 @@ class Format:
 
 
 CATALOG_FOLDER = Format("catalog", (1, 2))
-"""The keys and records in RocksDB: store/keys.py. In 2, each block of a learned stream has a key of its own."""
-BLOCK = Format("fingerprint block", (1,))
-"""fingerprint/block.py. Blocks lie in the catalog folder and in the catalog topic."""
+"""The keys and records in RocksDB: store/keys.py. 2 adds keys for learned blocks, stills and sound."""
+BLOCK = Format("fingerprint block", (1, 2))
+"""fingerprint/block.py. Blocks lie in the catalog folder and in the catalog topic. 2 adds stills and sound."""
 SHARD = Format("shard", (1,))
 """index/shard.py. Shards are derived from blocks, so one that cannot be read or has no checksum is built again."""
 CODEBOOK = Format("codebook", (1,))

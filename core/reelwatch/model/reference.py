@@ -38,8 +38,10 @@ class Reference:
     blocks: int
     policy: Policy = NO_POLICY
     first_block: int = 0
-    """Above 0 once a learned reference has begun to forget."""
+    """Above 0 once a learned reference has begun to forget, or a reference has been upgraded."""
     learned: Learned | None = None
+    format: int = 1
+    """Of its fingerprint. Format 1 has no stills and no sound."""
 
     @property
     def numbers(self) -> range:
@@ -48,6 +50,7 @@ class Reference:
     def to_json(self) -> dict[str, Any]:
         """Leaves out what is at its default, so that a reelwatch which lacks a field can read references without it."""
         fields = msgspec.to_builtins(self) | {"policy": set_fields(self.policy)}
+        fields["format"] = self.format if self.format > 1 else None
         return {name: value for name, value in fields.items() if value or name in _REQUIRED}
 
     @classmethod

@@ -22,6 +22,7 @@ from reelwatch.model.reference import Reference
 from reelwatch.model.updates import Update
 from reelwatch.store import keys
 from reelwatch.store.catch_up import caught_up
+from reelwatch.store.closeups import Closeups
 from reelwatch.store.errors import rocksdb_errors
 from reelwatch.store.merge import merge, repair
 from reelwatch.store.primary import create
@@ -50,7 +51,7 @@ class StoredCatalog:
             raise CatalogError(
                 f"the catalog at {self.path} was made with another codebook; a codebook can only be given to a new one"
             )
-        self.strips = Strips(self._store)
+        self.strips, self.closeups = Strips(self._store), Closeups(self._store)
         self._clusters: Clusters | None = None
         self._given_up: dict[str, str] = {}
         """The shard files that could not be repaired, and what is wrong with each."""

@@ -26,6 +26,11 @@ def block_key(serial: int, chunk: int = -1) -> bytes:
     return numbered(BLOCK, serial) + (chunk + 1).to_bytes(2)
 
 
+def closeup_key(serial: int, jpeg: int = -1) -> bytes:
+    """The key of a block's sound and the times of its stills, or of one still's JPEG."""
+    return block_key(serial, 0x8000 + jpeg)
+
+
 def entry_key(id: str) -> bytes:
     return ENTRY + id.encode(errors="surrogatepass")
 

@@ -78,13 +78,20 @@ class Writer(Records):
         """Stage a block. Nothing can find it until `commit`."""
         key = keys.staged_key(id, version, number)
         with self._batch(position) as batch:
-            if self.read(key) or number in self._committed(id, version):
+            if number in self._committed(id, version):
                 return
+            if staged := self.read(key):  # left by an attempt that was cut off, perhaps in another format
+                self._unstage(batch, key, staged)
             block, serial = Block.from_bytes(data), self._number(keys.SERIAL_KEY)
             block.check(self.codebooks.frames.size**2, self.codebooks.features.size**2)
-            batch.put(keys.block_key(serial), block.without_strip().to_bytes())
+            batch.put(keys.block_key(serial), block.index_only().to_bytes())
             for chunk, strip in enumerate(block.chunks()):
                 batch.put(keys.block_key(serial, chunk), strip)
+            if block.closeup:
+                batch.put(keys.closeup_key(serial), block.closeup.without_jpegs())
+                for place, jpeg in enumerate(block.closeup.jpegs()):
+                    batch.put(keys.closeup_key(serial, place), jpeg)
+            batch.put(keys.FORMAT_KEY, b"%d" % formats.CATALOG_FOLDER.writes)  # format 1 has no such blocks
             first, frames = block.span.tolist()
             weight = len(block.point_cells) + 2 * len(block.frame_cells) + 8 * len(block.feature_times)
             placed = Placed(serial, first, frames, weight)

@@ -53,6 +53,11 @@ class Video:
         self.length = (container.duration or 0) / av.time_base
         """The duration that the container claims; good for a progress bar only."""
 
+    def origin(self) -> float:
+        """The timestamp of the first frame, in seconds."""
+        with open_container(self._source) as container:
+            return next((-group.shift * self.tick for group in timed_groups(container, picture_track(container))), 0.0)
+
     def groups(self) -> Iterator[Group]:
         return timed_groups(self._container, self._track)
 
@@ -84,6 +89,14 @@ class Video:
             frame, narrow = frame.reformat(format="yuvj420p", threads=1), False
         chroma = cv2.merge([self._plane(frame, number, sharp.MIN_PIXELS // 4) for number in (2, 1)])
         return Sharp(self._plane(frame, 0, sharp.MIN_PIXELS), cast(Gray, chroma), self._aspect(frame), time, narrow)
+
+    def rough(self, frame: av.VideoFrame) -> Gray:
+        """A few thousand of a frame's pixels, at next to no cost."""
+        if not _is_planar(frame) or frame.format.components[0].bits > 8:
+            return self.picture(frame, 0.0).luma[::8, ::8]
+        plane: Any = frame.planes[0]
+        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+        return rows[:: plane.height // 36 + 1, : plane.width : plane.width // 64 + 1]
 
     def _plane(self, frame: av.VideoFrame, number: int, least: int) -> Gray:
         """Upright, in 8 bits, and halved for as long as `least` pixels remain."""

@@ -39,7 +39,7 @@ class Sharp:
                 [0, _CHROMA_GAIN, 0, offset],
                 [0, 0, _CHROMA_GAIN, offset],
             ]
-            image = cv2.transform(image, np.array(widen))
+            image = cast(Gray, cv2.transform(image, np.array(widen)))
         return cast(Gray, cv2.cvtColor(image, cv2.COLOR_YCrCb2BGR))
 
     def size_for(self, pixels: int) -> tuple[int, int]:
