@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from reelwatch.model.alert import Alert, Edits, Match
+from reelwatch.model.alert import Alert, Alternative, Difference, Edits, Match, Part
 from reelwatch.model.errors import CatalogError, ImageError, ReelwatchError, VideoError
 from reelwatch.model.policy import Policy
 from reelwatch.model.reference import Reference
@@ -15,12 +15,15 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alert",
+    "Alternative",
     "Catalog",
     "CatalogError",
+    "Difference",
     "Edits",
     "ImageError",
     "Match",
     "Monitor",
+    "Part",
     "Policy",
     "ReelwatchError",
     "Reference",

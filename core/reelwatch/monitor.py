@@ -1,22 +1,23 @@
-"""The monitor: segments in, alerts out. Each look is fingerprinted, searched for, verified and tracked."""
+"""The monitor: segments in, alerts out. Fingerprint, search, verify, look closely, track."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from reelwatch.index.clusters import Clusters
 from reelwatch.learn.learner import Learner
+from reelwatch.match.close.twins import Twins
 from reelwatch.match.options import MatchOptions
-from reelwatch.match.propose.candidate import Candidate
-from reelwatch.match.propose.fingerprint import Look, fingerprint, unchanged
+from reelwatch.match.propose.fingerprint import fingerprint, unchanged
 from reelwatch.match.propose.proposers import propose
-from reelwatch.match.track.eligibility import expired, strip_for
-from reelwatch.match.track.evidence import with_shots
-from reelwatch.match.track.follow import follow
+from reelwatch.match.track import growth
+from reelwatch.match.track.context import Context
+from reelwatch.match.track.evidence import draw
+from reelwatch.match.track.examine import examine
 from reelwatch.match.track.gates import pass_gates
-from reelwatch.match.track.track import Track
+from reelwatch.match.track.listen import listen
 from reelwatch.match.track.tracker import Tracker
-from reelwatch.match.verify.extend import extend
 from reelwatch.model.alert import Alert, EndReason
 from reelwatch.model.errors import VideoError
 from reelwatch.model.explanation import UNDECIDED, Explanation, Refused
@@ -26,7 +27,6 @@ from reelwatch.model.updates import Update
 from reelwatch.sources.follow import stream_name
 from reelwatch.sources.run import Run
 from reelwatch.store.catalog import StoredCatalog
-from reelwatch.store.strips import Strip
 from reelwatch.stream import Stream
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE
@@ -52,7 +52,7 @@ class Monitor:
     ) -> None:
         self._catalog, self._explain, self._options = catalog, explain, options or MatchOptions()
         self._streams: dict[str, Stream] = {}
-        self._stats = Stats()
+        self._stats, self._twins = Stats(), Twins(catalog, self._options.close)
         self._learned: list[Update] = []
 
     def watch(
@@ -92,26 +92,28 @@ class Monitor:
         alerts = []
         if stream is None or last is None:
             alerts = self.end(segment.stream, "stream_interrupted")
-            stream = self._streams[segment.stream] = Stream(
-                Tracker(segment.stream, Clock(segment.epoch), self._options.track)
-            )
+            tracker = Tracker(segment.stream, Clock(segment.epoch), self._options)
+            stream = self._streams[segment.stream] = Stream(tracker)
         start, unseen = stream.tracker.clock.place(segment, screening)
         footage = Footage.place(segment.data, screening, start)
         stream.remember(segment.sequence, footage)
 
         if segment.learn:
             self._catalog.refresh()  # recordings go by faster than the catalog would otherwise be looked at
-        clusters = self._catalog.clusters()
-        alerts += self._drop_removed(stream, clusters)
-        refused = [candidate for look in footage.looks for candidate in self._examine(stream, clusters, look)]
+        context = self._context(stream)
+        with self._stats.timing("track"):
+            alerts += self._drop_removed(context)
+            growth.begin_segment(context)
+        refused = [candidate for look in footage.looks for candidate in self._take_look(stream, context, look)]
         if self._explain and not stream.tracker.covers(footage.looks[0].time):
             self._explain(Explanation(segment.stream, round(start, 2), round(footage.end, 2), tuple(refused)))
+        self._look_closely(context)
         with self._stats.timing("track"):
-            alerts += stream.tracker.report(footage.looks[-1].time)
-
+            alerts += stream.tracker.report(footage.looks[-1].time, partial(draw, context))
         if segment.learn:
             with self._stats.timing("fingerprint"):
-                self._learn(stream, clusters, footage, segment.learn)
+                self._learn(stream, context.clusters, footage, segment.learn)
+        stream.history.release_sharp()
 
         self._stats.segments += 1
         self._stats.video_seconds += screening.duration
@@ -126,24 +128,11 @@ class Monitor:
             self._learned += state.learner.flush(state.learn)
         if state is None or not state.tracker.tracks:
             return []
-        clusters = self._catalog.clusters()
-        alerts = self._drop_removed(state, clusters)
-        for track in state.tracker.tracks:
-            if state.history.segments:
-                track.stretch = extend(
-                    self._strip(state, clusters, track, state.history.end),
-                    state.history,
-                    track.stretch,
-                    1,
-                    state.history.end,
-                    self._options.verify,
-                )
-        for track in list(state.tracker.tracks):
-            over = track.stream_end < state.tracker.clock.end - 0.5
-            alerts += state.tracker.close(
-                track, "reference_ended" if track.complete else "copy_ended" if over else reason
-            )
-        return alerts
+        context = self._context(state)
+        alerts = self._drop_removed(context)
+        if state.history.segments:
+            self._look_closely(context, last=True)
+        return alerts + state.tracker.close_all(reason, partial(draw, context))
 
     def interrupt(self, stream: str) -> list[Alert]:
         """End a stream's open matches but keep its time, so that the same epoch can go on later."""
@@ -153,79 +142,49 @@ class Monitor:
             self._streams[stream] = Stream(state.tracker, learner=state.learner, learn=state.learn)
         return alerts
 
-    def _examine(self, stream: Stream, clusters: Clusters, picture: Picture) -> list[Refused]:
+    def _take_look(self, stream: Stream, context: Context, picture: Picture) -> list[Refused]:
+        """Returns the candidates that were turned down."""
+        options = self._options.propose
         with self._stats.timing("track"):
-            resumptions = self._follow(stream, clusters, picture)
+            candidates = growth.follow_look(context, picture)
         # Visual words cost more than all the rest, and may sit out one look where they had nothing to add to the last.
         before = stream.history.look_before(picture.time) if stream.settled else None
-        words = not (
-            before and (stream.tracker.covers(picture.time) or unchanged(before, picture, self._options.propose))
-        )
+        words = not (before and (stream.tracker.covers(picture.time) or unchanged(before, picture, options)))
         with self._stats.timing("fingerprint"):
-            look = fingerprint(picture, self._options.propose, words=words)
+            look = fingerprint(picture, options, words=words)
         with self._stats.timing("search"):
-            candidates = propose(clusters, look, self._options.propose, self._stats)
+            candidates += propose(context.clusters, look, options, self._stats)
         with self._stats.timing("verify"):
-            refused = self._verify(stream, clusters, look, resumptions + candidates)
-        stream.settled = words and not any(candidate.gate in UNDECIDED for candidate in refused)
-        return refused
-
-    def _verify(self, stream: Stream, clusters: Clusters, look: Look, candidates: list[Candidate]) -> list[Refused]:
-        outcomes = list(
-            pass_gates(self._catalog.strips, stream.history, stream.tracker, look, candidates, self._options.verify)
-        )
-        verified = {candidate.entry.reference.id for candidate, refusal in outcomes if refusal is None}
-        self._keep_evidence(stream, clusters, look.picture.time, verified)
+            outcomes = list(pass_gates(context, look, candidates))
         self._stats.candidates += sum(candidate.strength >= 1 for candidate, _ in outcomes)
-        time = round(look.picture.time, 2)
-        return [
+        time = round(picture.time, 2)
+        refused = [
             Refused(time, tried.entry.reference.id, tried.times[0] / RATE, tried.source, refusal.gate, refusal.reason)
             for tried, refusal in outcomes
             if refusal
         ]
+        stream.settled = words and not any(candidate.gate in UNDECIDED for candidate in refused)
+        return refused
 
-    def _keep_evidence(self, stream: Stream, clusters: Clusters, now: float, verified: set[str]) -> None:
-        """From the looks, and from the latest segment's dense samples where the verifier has just asked for them."""
-        for track in stream.tracker.tracks:
-            pictures = [look for footage in stream.history.segments for look in footage.looks]
-            if track.id in verified and track is stream.tracker.track_of(track.id):
-                pictures += stream.history.segments[-1].pictures(track.stretch.exact)
-            track.shots = with_shots(track.shots, self._strip(stream, clusters, track, now), track.stretch, pictures)
+    def _look_closely(self, context: Context, *, last: bool = False) -> None:
+        if not context.tracker.tracks:
+            return
+        with self._stats.timing("track"):
+            growth.end_segment(context, last=last)
+        with self._stats.timing("close"):
+            for track in context.tracker.tracks:
+                examine(context, track, last=last)
+            listen(context)
 
-    def _follow(self, stream: Stream, clusters: Clusters, picture: Picture) -> list[Candidate]:
-        """Carry each open match on to this look. Those that will not go are candidates to be verified afresh."""
-        resumptions = []
-        for track in stream.tracker.tracks:
-            strip, stretch = self._strip(stream, clusters, track, picture.time), track.stretch
-            if stretch.end >= picture.time - 0.05:
-                continue
-            previous = stream.history.look_before(picture.time)
-            unbroken = previous is not None and previous.time <= stretch.end + 0.05
-            followed = follow(strip, stretch, picture, previous, self._options)
-            if followed is None and unbroken:
-                stretch = extend(strip, stream.history, stretch, 1, picture.time + 0.05, self._options.verify)
-            track.stretch = followed or stretch
-            predicted = round(stretch.line.at(picture.time))
-            if track.stretch.end < picture.time - 0.05 and 0 <= predicted < strip.length:
-                resumptions.append(Candidate(strip.entry, stretch.transform, (predicted,), "match", 1.0))
-        return resumptions
-
-    def _drop_removed(self, stream: Stream, clusters: Clusters) -> list[Alert]:
-        alerts = []
-        for track in list(stream.tracker.tracks):
-            entry = clusters.entries.get(track.id)
-            if (
-                entry is None
-                or entry.reference.version != track.reference.version
-                or expired(entry.reference, stream.tracker, track.stream_end)
-            ):
-                alerts += stream.tracker.close(track, "reference_removed")
-            else:
-                track.reference = entry.reference
+    def _drop_removed(self, context: Context) -> list[Alert]:
+        alerts = context.tracker.drop(context.gone, partial(draw, context))
+        for version in (version for track in context.tracker.tracks for version in track.versions):
+            version.reference = context.entry(version).reference
         return alerts
 
-    def _strip(self, stream: Stream, clusters: Clusters, track: Track, now: float) -> Strip:
-        return strip_for(self._catalog.strips, clusters.entries[track.id], stream.tracker, now)
+    def _context(self, stream: Stream) -> Context:
+        catalog = self._catalog
+        return Context(catalog, catalog.clusters(), self._twins, stream.history, stream.tracker, self._options)
 
     def _learn(self, stream: Stream, clusters: Clusters, footage: Footage, seconds: float) -> None:
         if stream.learner is None or stream.learner.outlived(footage):
@@ -254,7 +213,7 @@ class Monitor:
         """Go on from a snapshot as if never interrupted, given the latest `lookback` segments again."""
         self.forget(stream)
         if snapshot != _UNKNOWN:
-            self._streams[stream] = Stream.restored(stream, snapshot, segments, self._options.track)
+            self._streams[stream] = Stream.restored(stream, snapshot, segments, self._options)
 
     def forget(self, stream: str) -> None:
         """Drop a stream without ending its matches, as when another monitor takes it over."""

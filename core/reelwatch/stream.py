@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from reelwatch.learn.learner import Learner
-from reelwatch.match.options import TrackOptions
+from reelwatch.match.options import MatchOptions
 from reelwatch.match.track.snapshot import Snapshot, read_snapshot
 from reelwatch.match.track.tracker import Tracker
 from reelwatch.model.errors import VideoError
@@ -39,7 +39,7 @@ class Stream:
         return Snapshot.of(self.tracker, self.placed, self.settled).to_bytes()
 
     @classmethod
-    def restored(cls, name: str, snapshot: bytes, segments: Sequence[Segment], options: TrackOptions) -> Self:
+    def restored(cls, name: str, snapshot: bytes, segments: Sequence[Segment], options: MatchOptions) -> Self:
         saved = read_snapshot(snapshot)
         stream = cls(saved.tracker(name, options), saved.settled)
         given = {segment.sequence: segment for segment in reversed(segments) if segment.epoch == saved.clock.epoch}

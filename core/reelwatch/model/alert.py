@@ -2,13 +2,16 @@
 
 import os
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 AlertKind = Literal["started", "updated", "ended"]
-EndReason = Literal["copy_ended", "reference_ended", "reference_removed", "stream_ended", "stream_interrupted"]
+Sound = Literal["same", "different", "silent"]
+EndReason = Literal[
+    "overtaken", "copy_ended", "reference_ended", "reference_removed", "stream_ended", "stream_interrupted"
+]
 JPEG_URI = "data:image/jpeg;base64,"
 
 
@@ -30,6 +33,35 @@ class Edits:
 
 
 @dataclass(frozen=True, slots=True)
+class Part:
+    """An unbroken piece of an airing, and the reference's times that are shown at its two ends."""
+
+    stream_start: float
+    stream_end: float
+    reference_start: float
+    reference_end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A time and a place at which the picture on air is not the reference's."""
+
+    stream_start: float
+    stream_end: float
+    region: tuple[float, float, float, float]
+    """As in `Edits`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    """Another reference that shows the same footage."""
+
+    reference: str
+    metadata: Mapping[str, str] = field(hash=False)
+    authorized: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
     """One airing of a reference, as far as it is known. Times are seconds from the first frame."""
 
@@ -45,18 +77,26 @@ class Match:
     """`stream_start` in seconds since 1970, where the segments give a wall-clock time."""
     wall_end: float | None
     coverage: float
-    """The share of the reference that was seen."""
+    """The share of the reference that the parts show, leaving aside its blank lead-in and tail."""
     score: float
     """How closely the copy agrees with the reference, from 0 to 1."""
     edits: Edits
     better_fit: str | None
-    """Another reference that explains the same footage better, or None when this one fits best."""
+    """The reference that took this one's place, if it was reported and then overtaken."""
     metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
     """From the reference's policy."""
     authorized: bool = False
     """The reference's policy lets this stream air it."""
     evidence: str | None = field(default=None, repr=False)
     """Once the match has ended: frames of the stream above those of the reference, as a JPEG data URI."""
+    parts: tuple[Part, ...] = ()
+    sound: Sound | None = None
+    """None if it could not be compared."""
+    differences: tuple[Difference, ...] | None = None
+    """None if the sharp pictures could not be compared."""
+    also: tuple[Alternative, ...] = ()
+    ambiguous: bool = False
+    """What aired fits one of `also` equally well."""
 
     def save_evidence(self, path: str | os.PathLike[str]) -> None:
         """Write the evidence as a JPEG file."""
@@ -80,3 +120,9 @@ class Alert:
     reason: EndReason | None = None
     repeat: bool = False
     """The reference is a learned stream: `match.reference` is its name, and the reference's times are its own."""
+
+
+def is_logo(region: Sequence[float]) -> bool:
+    """Whether a difference is small and lies in a corner, as a channel's logo does."""
+    left, top, width, height = region
+    return width * height <= 0.04 and (left >= 0.7 or left + width <= 0.3) and (top >= 0.78 or top + height <= 0.24)

@@ -5,8 +5,8 @@ from typing import Literal
 
 Source = Literal["frame", "words", "match"]
 """What proposed a candidate: the frame descriptor, visual words, or an open match that expected the look."""
-Gate = Literal["search", "graphics", "effort", "picture", "length", "changes", "stillness"]
-UNDECIDED = frozenset({"effort", "length", "changes", "stillness"})
+Gate = Literal["search", "graphics", "effort", "picture", "length", "changes", "stillness", "detail"]
+UNDECIDED = frozenset({"effort", "length", "changes", "stillness", "detail"})
 """Gates that a candidate may yet pass when more of the stream has been seen."""
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 Range = tuple[float, float]
+FOREVER = 1e12
+"""Later than any time, and still a number in JSON."""
 
 
 def union(ranges: Iterable[Range], gap: float = 1e-6) -> list[Range]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-STAGES = "decode", "fingerprint", "search", "verify", "track"
+STAGES = "decode", "fingerprint", "search", "verify", "close", "track"
 
 
 @dataclass(slots=True)

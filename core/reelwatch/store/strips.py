@@ -2,18 +2,25 @@
 
 from bisect import bisect_right
 from functools import lru_cache
+from itertools import takewhile
 
 import cv2
 import numpy as np
 
 from reelwatch.fingerprint.strip import CHUNK, decode_chunk, strip_size
 from reelwatch.index.entry import Entry
+from reelwatch.model.ranges import FOREVER, Range
 from reelwatch.store import keys
 from reelwatch.store.reader import Store
+from reelwatch.video.borders import is_blank
+from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Gray
 
 _CACHED_CHUNKS = 256
 """About 35 MB."""
+_FLAT, _BARS = 1.5, 30.0
+"""The spread of grey levels below which a frame is one colour, and above which a blank one is colour bars."""
+_LONGEST_LEAD = 180 * RATE
 _LEAP, _LEAPING_SHARE = 20, 0.03
 """Motion is fast when this share of the pixels change by this many grey levels from frame to frame."""
 
@@ -47,6 +54,19 @@ class Strip:
             pieces.append(np.zeros((1, *self.size[::-1]), np.uint8) if chunk is None else chunk[offset:][: end - start])
             start += len(pieces[-1])
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def content(self) -> Range:
+        """The seconds between a lead-in and a tail of flat colour or colour bars."""
+        if self.entry.reference.learned:
+            return 0.0, FOREVER
+
+        def blank(frame: int) -> bool:
+            image = self.at(frame)
+            return bool(image.std() < _FLAT or (image.std() > _BARS and is_blank(image)))
+
+        lead = sum(1 for _ in takewhile(blank, range(min(self.length, _LONGEST_LEAD))))
+        tail = sum(1 for _ in takewhile(blank, range(self.length - 1, max(self.length - _LONGEST_LEAD, lead), -1)))
+        return (lead / RATE, (self.length - tail) / RATE) if lead < self.length else (0.0, self.length / RATE)
 
     def moves_fast(self, start: float, end: float) -> bool:
         """Whether anything between two places moves so fast that only the very same instant would match it."""

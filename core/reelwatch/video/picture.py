@@ -3,6 +3,7 @@
 Positions are given in the unit square, (0, 0) top left to (1, 1) bottom right, so they do not depend on a size.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -78,3 +79,30 @@ class Warp:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         fine = cv2.warpPerspective(luma, matrix, self._size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return cast(Gray, cv2.pyrDown(fine))
+
+
+def bounds(points: Floats, within: Box = WHOLE) -> Box:
+    (left, top), (right, bottom) = np.clip([points.min(axis=0), points.max(axis=0)], within[:2], within[2:]).tolist()
+    return left, top, right, bottom
+
+
+def enclosing(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def moved_box(transform: Floats, box: Box, within: Box = WHOLE) -> Box:
+    """The bounds of where a transform takes a box."""
+    return bounds(project(transform @ box_transform(box), CORNERS), within)
+
+
+def overlap(one: Box, other: Box) -> float:
+    """The share of the smaller of two boxes that lies in the other."""
+    across, down = (max(min(one[axis + 2], other[axis + 2]) - max(one[axis], other[axis]), 0) for axis in (0, 1))
+    return across * down / max(min((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other)), 1e-6)
+
+
+def to_region(box: Box, digits: int = 2) -> tuple[float, float, float, float]:
+    """Left, top, width and height, as alerts give them."""
+    left, top, right, bottom = box
+    return round(left, digits), round(top, digits), round(right - left, digits), round(bottom - top, digits)

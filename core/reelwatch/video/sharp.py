@@ -31,7 +31,7 @@ class Sharp:
         return self.luma.nbytes + self.chroma.nbytes
 
     def bgr(self, size: tuple[int, int]) -> Gray:
-        image = np.dstack([resized(self.luma, size), resized(self.chroma, size)])
+        image = merged(resized(self.luma, size), resized(self.chroma, size))
         if self.narrow:
             offset = 128 * (1 - _CHROMA_GAIN)
             widen = [
@@ -51,11 +51,13 @@ class Sharp:
 
 
 def from_bgr(image: Gray, aspect: float, time: float = 0.0) -> Sharp:
-    planes = cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb)
-    chroma = resized(
-        np.ascontiguousarray(planes[..., 1:], np.uint8), (-(-image.shape[1] // 2), -(-image.shape[0] // 2))
-    )
-    return Sharp(np.ascontiguousarray(planes[..., 0], np.uint8), chroma, aspect, time)
+    luma, *chroma = cast(list[Gray], cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb)))
+    half = -(-image.shape[1] // 2), -(-image.shape[0] // 2)
+    return Sharp(luma, resized(cast(Gray, cv2.merge(chroma)), half), aspect, time)
+
+
+def merged(luma: Gray, chroma: Gray) -> Gray:
+    return cast(Gray, cv2.merge([luma, *cv2.split(chroma)]))
 
 
 def resized(image: Gray, size: tuple[int, int]) -> Gray:

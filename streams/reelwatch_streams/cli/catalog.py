@@ -14,6 +14,7 @@ import click
 from reelwatch.model.errors import CatalogError
 from reelwatch.model.policy import NO_POLICY
 from reelwatch.model.reference import Reference
+from reelwatch.model.times import clock
 from reelwatch_streams.cli import options
 from reelwatch_streams.cli.output import print_json, print_table, progress_bar, say
 from reelwatch_streams.cli.policies import describe_policy, policy_fields, policy_options, warn_if_unmatchable
@@ -21,7 +22,7 @@ from reelwatch_streams.cli.train import read_codebooks
 from reelwatch_streams.inputs.manifests import ManifestError, Row, is_manifest, read_manifest
 from reelwatch_streams.inputs.policies import PolicyChange
 from reelwatch_streams.settings import KafkaSettings
-from reelwatch_streams.support.text import clock, plural
+from reelwatch_streams.support.text import plural
 
 if TYPE_CHECKING:
     from reelwatch.index.codebook import Codebooks

@@ -13,9 +13,10 @@ from typing import Any
 import click
 
 from reelwatch.model.errors import ReelwatchError
+from reelwatch.model.times import clock
 from reelwatch_streams.cli.failures import client_errors
 from reelwatch_streams.delivery import unmatched
-from reelwatch_streams.support.text import clock, describe_edits, plural, printable, span
+from reelwatch_streams.support.text import describe_edits, plural, printable, span
 from reelwatch_streams.wire.events import Event
 
 _MAX_FITTED_ROWS = 200

@@ -11,9 +11,10 @@ import click
 from reelwatch.model.errors import ReelwatchError
 from reelwatch.model.policy import NO_POLICY, Policy
 from reelwatch.model.reference import Reference
+from reelwatch.model.times import clock, utc_time
 from reelwatch_streams.cli.options import Command, option
 from reelwatch_streams.inputs.policies import PolicyChange, read_field
-from reelwatch_streams.support.text import clock, span, utc_time
+from reelwatch_streams.support.text import span
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 import click
 
 from reelwatch.model.errors import ImageError
+from reelwatch.model.times import clock
 from reelwatch.search.results import SearchResult
 from reelwatch_streams.cli import options
 from reelwatch_streams.cli.catalog import open_store
 from reelwatch_streams.cli.output import check_writable, print_json, print_table, say, writing
 from reelwatch_streams.settings import KafkaSettings
-from reelwatch_streams.support.text import clock, span
+from reelwatch_streams.support.text import span
 
 if TYPE_CHECKING:
     from reelwatch.search.still import Region

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from reelwatch.model.times import clock
 from reelwatch_streams.report.log import AiringLog, Timeline, totals
 from reelwatch_streams.report.rows import Airing
-from reelwatch_streams.support.text import clock, describe_edits
+from reelwatch_streams.support.text import describe_edits
 
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 _MAX_TICKS = 8

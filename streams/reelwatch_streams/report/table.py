@@ -6,8 +6,9 @@ import re
 from dataclasses import asdict
 from datetime import datetime
 
+from reelwatch.model.times import utc_time
 from reelwatch_streams.report.log import Timeline
-from reelwatch_streams.support.text import describe_edits, printable, utc_time
+from reelwatch_streams.support.text import describe_edits, printable
 
 _COLUMNS = (
     *("stream", "reference", "status", "wall_start", "wall_end", "stream_start", "stream_end", "seconds"),

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from reelwatch.model.alert import Alert
-from reelwatch_streams.support.text import utc_time
+from reelwatch.model.times import utc_time
 from reelwatch_streams.wire.notices import Notice
 from reelwatch_streams.wire.records import MAX_SECONDS
 

@@ -12,11 +12,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, Self
 
+from reelwatch.match.options.close import CloseOptions
 from reelwatch.match.options.propose import FrameSearch, ProposeOptions, ViewOptions, WordSearch
 from reelwatch.match.options.track import TrackOptions
 from reelwatch.match.options.verify import VerifyOptions
 
 __all__ = [
+    "CloseOptions",
     "FrameSearch",
     "MatchOptions",
     "ProposeOptions",
@@ -31,6 +33,7 @@ __all__ = [
 class MatchOptions:
     propose: ProposeOptions = ProposeOptions()
     verify: VerifyOptions = VerifyOptions()
+    close: CloseOptions = CloseOptions()
     track: TrackOptions = TrackOptions()
 
     def changed(self, values: Mapping[str, Any]) -> Self:

@@ -22,9 +22,22 @@ class TrackOptions:
     """Of its match's usual likeness, what a look needs to carry it on without dense decoding."""
     speed_span: tuple[float, float] = 1.5, 60.0
     """Drift over less time than the first, or more than the second, moves the line without changing its speed."""
-    longer_by: float = 0.75
+    same_line: float = 0.12
+    """Two stretches whose lines lie this close are one."""
+    snap: float = 0.13
+    """An airing that comes this near to its reference's start or end is taken to reach it."""
+    complete_within: float = 0.25
+    """And one that comes this near to the end is over."""
+    decisive: float = 0.45
+    """Of two references for the same footage, one fits better if it explains so much more, or errs so much less."""
+    whole_within: float = 1.0
+    """Failing that, one that lacks no more than this at either end fits better than one that does."""
     better_score_by: float = 0.03
-    """Of two references for the same footage, one fits better by so many more seconds, or else by so much score."""
+    """Failing that too, one that scores so much more is named, though the match is ambiguous."""
+    least_remainder: float = 1.0
+    """What a reference must explain beyond the end of a match that beat it, to remain a match of its own."""
+    difference_stills: int = 2
+    """The stills in which a difference must be seen before it is reported."""
     at_bars: float = 0.04
     """A copy that reaches this near to the reference's own bars, as a share of its picture, is not cropped there."""
     slant: float = 0.03

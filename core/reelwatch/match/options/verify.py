@@ -61,6 +61,12 @@ class RunOptions:
     resumed_likeness: float = 0.5
     resumed_agreement: float = 0.7
     """On it the pictures need this share of the usual likeness, this likeness, and changes that agree by this."""
+    longest_hole: float = 3.0
+    """Seconds of other pictures after which the copy is still sought on its old line."""
+    landing: int = 4
+    landing_likeness: float = 0.55
+    landing_share: float = 0.75
+    """There, so many pictures in a row need this likeness, and this share of the usual one."""
     lingering_outline: float = 0.6
     lingering_likeness: float = 0.25
     """Pictures past a break that keep either are tried again with every frame decoded."""
@@ -127,11 +133,48 @@ class ChangeOptions:
 
 
 @dataclass(frozen=True, slots=True)
+class PlainOptions:
+    """When a plainer transform or line is taken in place of the one that was found. Higher calls more copies plain."""
+
+    worse_by: float = 0.004
+    worse_share: float = 0.12
+    """The pictures' misfit, from 0 to 1, may grow by the first plus this share of itself."""
+    max_move: float = 0.1
+    """How far a corner may move, as a share of the picture."""
+    max_slip: float = 0.35
+    """Seconds by which the line may move where it cannot be checked."""
+    look_back: float = 12.0
+    same_level: float = 12.0
+    """Grey levels within which what was taken for bars shows the reference's own picture."""
+
+
+@dataclass(frozen=True, slots=True)
+class HoleOptions:
+    """What is a hole within a stretch. Levels are grey levels."""
+
+    pictures: int = 4
+    """The fewest, at ten a second. A hole of half a second has five."""
+    likeness: float = 0.2
+    outline: float = 0.7
+    """A picture below both is surely not the reference's."""
+    clean: float = 0.8
+    """In a copy with this usual likeness, twice as many pictures that merely do not belong are a hole too."""
+    equal_level: float = 5.0
+    frozen_level: float = 0.35
+    """A frozen picture changes by less than this from one sample to the next."""
+    moving_level: float = 1.6
+    moving_factor: float = 4.0
+    """Meanwhile the reference must change by the level, and by so many times what the stream does."""
+
+
+@dataclass(frozen=True, slots=True)
 class VerifyOptions:
     look: LookOptions = LookOptions()
     run: RunOptions = RunOptions()
     fit: FitOptions = FitOptions()
     changes: ChangeOptions = ChangeOptions()
+    plain: PlainOptions = PlainOptions()
+    holes: HoleOptions = HoleOptions()
     min_seconds: float = 1.4
     """How long the pictures must agree."""
     still_seconds: float = 2.8

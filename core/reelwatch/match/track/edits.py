@@ -5,10 +5,13 @@ import numpy as np
 from reelwatch.match.options import TrackOptions
 from reelwatch.match.verify.stretch import Stretch
 from reelwatch.model.alert import Edits
-from reelwatch.video.picture import CORNERS, WHOLE, Box, Floats, box_transform, project
+from reelwatch.video.picture import CORNERS, WHOLE, Box, bounds, box_transform, moved_box, project, to_region
 
 
-def describe_edits(stretch: Stretch, aspect: float, options: TrackOptions) -> Edits:
+def describe_edits(stretches: list[Stretch], aspect: float, options: TrackOptions) -> Edits:
+    """Going by the longest stretch. A speed that makes no difference over its length is noise."""
+    stretch = max(stretches[::-1], key=lambda stretch: stretch.end - stretch.start)
+    drift = abs(stretch.line.speed - 1) * (stretch.end - stretch.start)
     transform, box = stretch.transform, stretch.box
     corners = project(transform, CORNERS)
     a, b, c, d = corners * (aspect, 1)
@@ -22,14 +25,13 @@ def describe_edits(stretch: Stretch, aspect: float, options: TrackOptions) -> Ed
     on_air[on_air > np.where(np.less(stretch.bars[2:], 1), np.subtract(stretch.bars[2:], options.at_bars), 1)] = 1
     return Edits(
         mirrored=mirrored,
-        speed=round(stretch.line.speed, 2),
+        speed=round(float(stretch.line.speed), 2) if drift > options.same_line else 1.0,
         rotation=float(round(rotation)),
         perspective=bool(np.linalg.norm(a - b + c - d) > options.slant * np.linalg.norm(c - a)),
-        region=_bounds(corners, box),
-        crop=_bounds(on_air, WHOLE),
+        region=to_region(region_of(stretch)),
+        crop=to_region(bounds(on_air)),
     )
 
 
-def _bounds(points: Floats, within: Box) -> tuple[float, float, float, float]:
-    (left, top), (right, bottom) = np.clip([points.min(axis=0), points.max(axis=0)], within[:2], within[2:]).tolist()
-    return round(left, 2), round(top, 2), round(right - left, 2), round(bottom - top, 2)
+def region_of(stretch: Stretch) -> Box:
+    return moved_box(stretch.transform, WHOLE, stretch.box)

@@ -4,30 +4,27 @@ from collections import Counter
 from collections.abc import Iterator
 from math import inf
 
-from reelwatch.match.options import VerifyOptions
+from reelwatch.index.entry import Entry
 from reelwatch.match.propose.candidate import Candidate
 from reelwatch.match.propose.fingerprint import Look
-from reelwatch.match.track.eligibility import eligible, strip_for
-from reelwatch.match.track.tracker import Tracker
-from reelwatch.match.verify.alignment import Aligner, refuse_picture
+from reelwatch.match.track.context import Context
+from reelwatch.match.track.growth import take
+from reelwatch.match.track.second_opinion import second_opinion
+from reelwatch.match.verify.alignment import Aligner, Alignment, refuse_picture
 from reelwatch.match.verify.stretch import Stretch
 from reelwatch.match.verify.verifier import verify
 from reelwatch.model.explanation import Refusal, Source
-from reelwatch.store.strips import Strips
-from reelwatch.video.history import History
 
 
-def pass_gates(
-    strips: Strips, history: History, tracker: Tracker, look: Look, candidates: list[Candidate], options: VerifyOptions
-) -> Iterator[tuple[Candidate, Refusal | None]]:
+def pass_gates(context: Context, look: Look, candidates: list[Candidate]) -> Iterator[tuple[Candidate, Refusal | None]]:
     """Give the tracker each stretch that is verified. Yield each candidate, and why it failed if it did."""
     spent: set[int] = set()
     judged: set[str] = set()
-    refusals, limits, now = Counter[Source](), options.look, look.picture.time
+    refusals, limits, now = Counter[Source](), context.options.verify.look, look.picture.time
     most_refusals = {"frame": limits.most_frame_refusals, "words": limits.most_word_refusals, "match": inf}
     for proposed in candidates:
-        reference, strip = proposed.entry.reference, strip_for(strips, proposed.entry, tracker, now)
-        candidate = None if reference.id in judged else eligible(proposed, strip, tracker, now)
+        reference, strip = proposed.entry.reference, context.strip(proposed.entry, now)
+        candidate = None if reference.id in judged else context.eligible(proposed, strip, now)
         if candidate is None:
             continue
         if candidate.strength < 1:
@@ -39,19 +36,31 @@ def pass_gates(
         else:
             aligner = Aligner(strip, look.picture, look.views.box, limits)
             aligner, found = aligner.confined(aligner.near(candidate.transform, candidate.times[0]), look.views.insets)
-            verdict: Stretch | Refusal | None = refuse_picture(found, limits)
+            verdict: tuple[Entry, list[Stretch]] | Refusal | None = refuse_picture(found, limits)
             if verdict is None:
                 judged.add(reference.id)
                 proposals = (other for other in candidates if other.entry is candidate.entry)
                 times = tuple(time for other in proposals for time in other.times if time < strip.length)
-                verdict = verify(aligner, history, found, times, tracker.earliest(reference), options)
-                if reference.learned and isinstance(verdict, Stretch) and not verdict.placed:
-                    verdict = Refusal("stillness", "a picture that stays on air is no repeat of itself")
-            if isinstance(verdict, Stretch):
-                tracker.take(reference, verdict, look.picture.aspect)
+                verdict = _judge(context, aligner, found, times)
+            if not isinstance(verdict, Refusal):
+                take(context, *verdict, look.picture.aspect)
                 yield candidate, None
                 continue
             refusals[candidate.source] += 1
             if len(candidate.features) >= limits.graphic_points and verdict.gate == "picture":
                 spent |= candidate.features
             yield candidate, verdict
+
+
+def _judge(
+    context: Context, aligner: Aligner, found: Alignment, times: tuple[int, ...]
+) -> tuple[Entry, list[Stretch]] | Refusal:
+    entry = aligner.strip.entry
+    verdict = verify(
+        aligner, context.history, found, times, context.tracker.earliest(entry.reference), context.options.verify
+    )
+    if isinstance(verdict, Refusal):
+        return verdict
+    if entry.reference.learned and not verdict.stretches[-1].placed:
+        return Refusal("stillness", "a picture that stays on air is no repeat of itself")
+    return second_opinion(context, entry, verdict)

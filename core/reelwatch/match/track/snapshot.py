@@ -6,11 +6,14 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from reelwatch.match.options import TrackOptions
+from reelwatch.match.options import MatchOptions
 from reelwatch.match.track.track import Track
 from reelwatch.match.track.tracker import Tracker
 from reelwatch.model import formats
+from reelwatch.model.ranges import FOREVER
 from reelwatch.video.clock import Clock
+from reelwatch.video.decode import RATE
+from reelwatch.video.picture import Box
 
 
 class Snapshot(msgspec.Struct):
@@ -19,14 +22,15 @@ class Snapshot(msgspec.Struct):
     ended: dict[str, float]
     placed: list[tuple[int, float]]
     settled: bool
+    taken: list[tuple[float, Box]] = []
     format: int = formats.SNAPSHOT.writes
 
     @classmethod
     def of(cls, tracker: Tracker, placed: list[tuple[int, float]], settled: bool) -> Self:
-        return cls(tracker.clock, tracker.tracks, tracker.ended, placed, settled)
+        return cls(tracker.clock, tracker.tracks, tracker.ended, placed, settled, tracker.taken)
 
-    def tracker(self, stream: str, options: TrackOptions) -> Tracker:
-        return Tracker(stream, self.clock, options, self.tracks, self.ended)
+    def tracker(self, stream: str, options: MatchOptions) -> Tracker:
+        return Tracker(stream, self.clock, options, self.tracks, self.ended, self.taken)
 
     def to_bytes(self) -> bytes:
         # Metadata may hold lone surrogates, which msgspec's own JSON refuses.
@@ -44,6 +48,19 @@ def read_snapshot(data: bytes) -> Snapshot:
 
 
 def _upgraded(track: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 kept only how many seconds the earlier stretches showed."""
-    start, seen = track["reference_start"], track["seen"]
-    return track | {"reference": track["manifest"], "earlier": [(start, start + seen)] if seen else []}
+    """Format 1 had one reference to a track, and of its earlier stretches only where they began and their seconds."""
+    stretch, reference, start, seen = track["stretch"], track["manifest"], track["stream_start"], track["seen"]
+    stretches = [stretch]
+    if seen > 1 / RATE:
+        line = {"time": start, "position": track["reference_start"] * RATE, "speed": stretch["line"]["speed"]}
+        end = min(start + seen / line["speed"], stretch["start"]) - 1 / RATE
+        stretches.insert(0, stretch | {"line": line, "start": start, "end": end, "score": track["scored"] / seen})
+    version = {"reference": reference, "content": (0.0, FOREVER if "learned" in reference else reference["duration"])}
+    done = dict.fromkeys(("surveyed", "examined", "listened", "last_close_look"), stretch["end"])
+    origin = reference["learned"][2] if "learned" in reference else 0.0
+    return done | {
+        "versions": [version | {name: track[name] for name in ("match_id", "reported")}],
+        "aspect": track["aspect"],
+        "stretches": stretches,
+        "shots": [shot | {"reference_time": shot["reference_time"] - origin} for shot in track["shots"]],
+    }

@@ -1,109 +1,178 @@
-"""A track: the stretches that make up one airing of a reference."""
+"""A track: the stretches of one airing, and the references that they may show."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from reelwatch.match.options import TrackOptions
-from reelwatch.match.track.evidence import Shot
 from reelwatch.match.verify.stretch import Stretch
+from reelwatch.model.alert import Part
+from reelwatch.model.ranges import Range, without
 from reelwatch.model.reference import Reference
 from reelwatch.video.decode import RATE
+from reelwatch.video.picture import Box
 
-_STEP = 1 / RATE
+STEP = 1 / RATE
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """A difference as far as it has been seen. The box is in the stream's picture."""
+
+    start: float
+    end: float
+    box: Box
+    stills: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Shot:
+    """One moment of a match, for its evidence. It holds its own frames, as both videos may be gone by the end."""
+
+    stream_time: float
+    reference_time: float
+    seen: bytes
+    known: bytes
+    """The stream's frame and the reference's, as JPEG."""
+    region: list[list[float]]
+    crop: list[list[float]]
+    """The corners of the reference in the stream's picture, and of the stream's picture in the reference's."""
+    place: Box | None = None
+    """If both frames are cut to a place of interest, that place in the reference."""
+
+
+@dataclass(slots=True)
+class Version:
+    """A reference that a track may show, and what the close look has found of it. Ranges are in stream time."""
+
+    reference: Reference
+    """As the catalog last had it: a policy can change, and a learned reference grows."""
+    content: Range
+    """Its own seconds between a blank lead-in and tail."""
+    offset: float = 0.0
+    """By how many seconds it shows everything later than the track's first version does."""
+    oddness: float = 0.0
+    """How much it differs from the other versions. The most usual is the best guess while they all fit."""
+    match_id: str | None = None
+    reported: float | None = None
+    """The stream time of its last alert, while it is the one that is reported."""
+    spots: list[Spot] | None = None
+    """None until a still has been compared."""
+    beaten: list[Range] = field(default_factory=list)
+    """Where another version's picture is surely the one that aired."""
+    heard: list[Range] = field(default_factory=list)
+    """Where it has sound that was compared. The next two lie within this."""
+    other_sound: list[Range] = field(default_factory=list)
+    mute: list[Range] = field(default_factory=list)
+    outheard: list[Range] = field(default_factory=list)
+    """Where another reference's sound is surely the one that aired."""
 
 
 @dataclass(slots=True)
 class Track:
-    match_id: str
-    reference: Reference
-    """As the catalog last had it: a policy can change, and a learned reference grows."""
+    versions: list[Version]
+    """They show the same footage along the same lines. The lines, and the strip that is followed, are the first's."""
     aspect: float
     """The stream's."""
-    stretch: Stretch
-    """The latest."""
-    stream_start: float
-    reference_start: float
-    earlier: list[tuple[float, float]] = field(default_factory=list)
-    """The ranges of the reference that the stretches before the latest showed."""
-    scored: float = 0.0
-    """Their scores, times their seconds."""
-    reported: float | None = None
-    """The stream time of the last alert."""
-    better_fit: str | None = None
+    stretches: list[Stretch]
+    """In order of time, and apart."""
+    floor: float = 0.0
+    """What aired before this belongs to another match."""
+    holes: list[Range] = field(default_factory=list)
+    surveyed: float = 0.0
+    examined: float = 0.0
+    listened: float = 0.0
+    """The stream times up to which holes have been sought, stills compared, and sound compared."""
+    last_close_look: float = 0.0
+    also: dict[str, Reference] = field(default_factory=dict)
+    """References that showed some of the same footage, and have dropped out."""
     shots: list[Shot] = field(default_factory=list, repr=False)
-
-    @classmethod
-    def open(cls, match_id: str, reference: Reference, aspect: float, stretch: Stretch) -> Self:
-        return cls(match_id, reference, aspect, stretch, stretch.start, _span(stretch, reference.duration)[0])
+    places: dict[str, Shot] = field(default_factory=dict, repr=False)
 
     @property
-    def id(self) -> str:
-        return self.reference.id
+    def head(self) -> Reference:
+        return self.versions[0].reference
 
     @property
-    def duration(self) -> float:
-        return self.reference.duration
+    def start(self) -> float:
+        return max(self.stretches[0].start, self.floor)
 
     @property
-    def reportable(self) -> bool:
-        """It has been reported, or its reference's policy says that it should be."""
-        shown = [*self.earlier, _span(self.stretch, self.duration)]
-        return self.reported is not None or self.reference.policy.reportable(shown)
-
-    @property
-    def seen(self) -> float:
-        return sum(end - start for start, end in self.earlier)
-
-    @property
-    def stream_end(self) -> float:
-        return self.stretch.end + _STEP
-
-    @property
-    def reference_end(self) -> float:
-        return _span(self.stretch, self.duration)[1]
-
-    @property
-    def seconds(self) -> float:
-        start, end = _span(self.stretch, self.duration)
-        return self.seen + end - start
+    def end(self) -> float:
+        return self.stretches[-1].end + STEP
 
     @property
     def score(self) -> float:
-        return (self.scored + (self.seconds - self.seen) * self.stretch.score) / max(self.seconds, 1e-6)
+        seconds = [stretch.end + STEP - stretch.start for stretch in self.stretches]
+        return sum(stretch.score * length for stretch, length in zip(self.stretches, seconds, strict=True)) / sum(
+            seconds
+        )
 
-    @property
-    def complete(self) -> bool:
-        """The reference has run to its end."""
-        ends = self.stretch.placed and not self.reference.learned
-        return ends and self.reference_end >= self.duration - 2.5 * _STEP
+    def version(self, id: str) -> Version | None:
+        return next((version for version in self.versions if version.reference.id == id), None)
+
+    def parts(self, offset: float, content: Range, options: TrackOptions) -> list[Part]:
+        """What aired of a version with this offset and content."""
+        parts: list[Part] = []
+        for stretch in self.stretches:
+            line = stretch.line.moved(offset)
+            first, last = (line.when(seconds * RATE) for seconds in content)
+            start = first if stretch.start < first + options.snap else stretch.start
+            end = last if stretch.end + STEP > last - options.snap else stretch.end + STEP
+            start = max(start, self.floor, parts[-1].stream_end if parts else 0.0)
+            for low, high in without([(start, end)], self.holes):
+                part = Part(low, high, line.at(low) / RATE, line.at(high) / RATE)
+                if parts and low - parts[-1].stream_end < 3.5 * STEP and _follows(parts[-1], part):
+                    parts[-1] = replace(parts[-1], stream_end=high, reference_end=part.reference_end)
+                elif high - low > 1.5 * STEP:
+                    parts.append(part)
+        return parts
 
     def continued_by(self, stretch: Stretch, options: TrackOptions) -> bool:
-        if stretch.start - self.stream_end > options.grace:
+        last = self.stretches[-1]
+        if stretch.start - self.end > options.grace + STEP:
             return False
-        if not (self.stretch.placed and stretch.placed):
-            return stretch.start - self.stream_end < options.still_grace
-        handover = max(stretch.start, self.stream_end)
-        return stretch.line.at(handover) / RATE >= self.reference_end - min(options.max_rewind, self.duration / 2)
+        handover = max(stretch.start, self.end)
+        if not (last.placed and stretch.placed):
+            on_line = abs(stretch.line.at(handover) - last.line.at(handover)) < RATE * options.max_rewind
+            return on_line or stretch.start - self.end < options.still_grace
+        rewind = (last.line.at(self.end) - stretch.line.at(handover)) / RATE
+        return rewind <= min(options.max_rewind, self.head.duration / 2)
 
-    def join(self, stretch: Stretch) -> None:
-        """Go on with a stretch that `continued_by` accepts."""
-        if stretch.end <= self.stretch.end:
-            return
-        if stretch.placed and not self.stretch.placed:  # now the line is known, and with it where the airing began
-            self.stretch = replace(stretch, start=min(self.stretch.start, stretch.start))
-            if not self.seen:
-                self.stream_start, self.reference_start = self.stretch.start, _span(self.stretch, self.duration)[0]
-            return
-        start, end = _span(self.stretch, self.duration)
-        stretch = replace(stretch, start=min(max(stretch.start, self.stream_end), stretch.end))
-        length = max(min(end, _span(stretch, self.duration)[0]) - start, 0) if stretch.placed else end - start
-        self.earlier.append((start, start + length))
-        self.scored += length * self.stretch.score
-        self.stretch = stretch
+    def look_again(self, since: float) -> None:
+        """Forget what was found from a time on, since the line has changed."""
+        later = [(since, self.end + 3600)]
+        self.holes = without(self.holes, later)
+        self.surveyed, self.examined, self.listened = (
+            min(time, since) for time in (self.surveyed, self.examined, self.listened)
+        )
+        self.shots = [shot for shot in self.shots if shot.stream_time < since]
+        self.places = {kind: shot for kind, shot in self.places.items() if shot.stream_time < since}
+        for version in self.versions:
+            version.beaten = without(version.beaten, later)
+            version.spots = version.spots and [
+                replace(spot, end=min(spot.end, since)) for spot in version.spots if spot.start < since
+            ]
+
+    def keep(self, versions: list[Version]) -> None:
+        """Go on with only these, and count the reference's time as the first of them does."""
+        shift, self.versions = versions[0].offset, versions
+        self.stretches = [replace(stretch, line=stretch.line.moved(shift)) for stretch in self.stretches]
+        self.shots = [replace(shot, reference_time=shot.reference_time + shift) for shot in self.shots]
+        self.places = {
+            kind: replace(shot, reference_time=shot.reference_time + shift) for kind, shot in self.places.items()
+        }
+        for version in versions:
+            version.offset -= shift
+
+    def split(self, versions: list[Version]) -> Self:
+        """Give some versions, not the first, a track of their own with the same past."""
+        self.versions = [version for version in self.versions if all(version is not other for other in versions)]
+        other = replace(self, holes=deepcopy(self.holes), also=dict(self.also))
+        other.keep(versions)
+        return other
 
 
-def _span(stretch: Stretch, duration: float) -> tuple[float, float]:
-    """The seconds of the reference that a stretch shows."""
-    positions = stretch.line.at(stretch.start) + stretch.slip, stretch.line.at(stretch.end + _STEP)
-    start, end = (min(max(position / RATE, 0.0), duration) for position in positions)
-    return start, end
+def _follows(before: Part, after: Part) -> bool:
+    """Whether the reference ran on between two parts as the stream did."""
+    return abs((after.reference_start - before.reference_end) - (after.stream_start - before.stream_end)) < 2.5 * STEP

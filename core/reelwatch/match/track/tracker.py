@@ -1,19 +1,28 @@
-"""The tracker: turns one stream's verified stretches into one match per airing, and says what to report."""
+"""The tracker: one stream's open tracks, and what is to be reported of them. One airing is one match."""
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
 
-from reelwatch.match.options import TrackOptions
-from reelwatch.match.track.edits import describe_edits
-from reelwatch.match.track.evidence import draw
-from reelwatch.match.track.track import Track
+from reelwatch.match.options import MatchOptions
+from reelwatch.match.track.describe import describe
+from reelwatch.match.track.edits import region_of
+from reelwatch.match.track.rivals import Claim, Contest, contests, margin, same_place
+from reelwatch.match.track.track import Track, Version
 from reelwatch.match.verify.stretch import Stretch
-from reelwatch.model.alert import Alert, AlertKind, Edits, EndReason, Match
+from reelwatch.model.alert import Alert, AlertKind, EndReason, Part
+from reelwatch.model.ranges import Range
 from reelwatch.model.reference import Reference
 from reelwatch.video.clock import Clock
+from reelwatch.video.decode import RATE
 from reelwatch.video.footage import LOOK_INTERVAL
 from reelwatch.video.history import HISTORY_SECONDS
+from reelwatch.video.picture import Box, overlap
+
+Illustrate = Callable[[Claim], str | None]
+"""Draws a match's evidence."""
 
 _ANY_REPEAT = ""
 """Stands for every learned reference in `Tracker.ended`. No id is empty."""
@@ -23,137 +32,203 @@ _ANY_REPEAT = ""
 class Tracker:
     stream: str
     clock: Clock
-    options: TrackOptions
+    options: MatchOptions
     tracks: list[Track] = field(default_factory=list)
     ended: dict[str, float] = field(default_factory=dict)
-    """Where each reference's last match ended, so that no footage is reported twice."""
+    """Where each reference's last track ended, so that no footage is reported twice."""
+    taken: list[tuple[float, Box]] = field(default_factory=list)
+    """When the latest matches ended, and where in the picture they lay."""
 
     def track_of(self, id: str) -> Track | None:
-        return next((track for track in reversed(self.tracks) if track.id == id), None)
+        return next((track for track in reversed(self.tracks) if track.version(id)), None)
 
     def covers(self, time: float, id: str | None = None) -> bool:
-        """Whether an open match, of this reference if one is named, reaches as far as a time."""
-        return any(track.stretch.end >= time - 0.05 for track in self.tracks if id in (None, track.id))
+        """Whether an open track, of this reference if one is named, reaches as far as a time."""
+        return any(
+            track.stretches[-1].end >= time - 0.05 and (id is None or track.version(id)) for track in self.tracks
+        )
 
     def repeating(self, time: float) -> bool:
         """Whether an open repeat reaches as far as a time."""
-        return any(track.reference.learned and self.covers(time, track.id) for track in self.tracks)
+        return any(track.head.learned and self.covers(time, track.head.id) for track in self.tracks)
 
     def earliest(self, reference: Reference) -> float:
         """The stream time from which footage may still be given to a new stretch of this reference."""
         track = self.track_of(reference.id)
-        taken = [track.stretch.end - 2.0 if track else 0.0, self.ended.get(reference.id, 0.0)]
+        taken = [track.stretches[-1].end - 2.0 if track else 0.0, self.ended.get(reference.id, 0.0)]
         if reference.learned:
-            taken += [other.stream_end for other in self.tracks if other.reference.learned and other is not track]
+            taken += [other.end for other in self.tracks if other.head.learned and other is not track]
             taken.append(self.ended.get(_ANY_REPEAT, 0.0))
         return max(taken)
 
-    def take(self, reference: Reference, stretch: Stretch, aspect: float) -> None:
-        track = self.track_of(reference.id)
-        if track and track.reference.version == reference.version and track.continued_by(stretch, self.options):
-            track.join(stretch)
-            return
-        if track:
-            stretch = replace(stretch, start=min(max(stretch.start, track.stream_end), stretch.end))
-        match_id = _digest(self.stream, self.clock.epoch, reference.id, reference.version, round(stretch.line.time, 2))
-        self.tracks.append(Track.open(match_id, reference, aspect, stretch))
+    def floor_for(self, reference: Reference, stretch: Stretch) -> float:
+        """Where a new track must begin, so as not to overlap the match before it."""
+        track, region = self.track_of(reference.id), region_of(stretch)
+        ends = [] if reference.learned else [end for end, box in self.taken if overlap(box, region) > 0.5]
+        return max([track.end if track else 0.0, self.ended.get(reference.id, 0.0), *ends])
 
-    def report(self, last_look: float) -> list[Alert]:
+    def report(self, last_look: float, illustrate: Illustrate) -> list[Alert]:
         """The alerts that are due at the end of a segment."""
-        self._compare_rivals()
-        alerts = []
-        for track in list(self.tracks):
-            if track.reported is None and track.reportable:
-                alerts.append(self._alert(track, "started"))
+        options = self.options.track
+
+        def over(track: Track) -> bool:
             # A copy that resumed within the grace would have been seen by now.
-            over = last_look - track.stream_end >= self.options.grace + LOOK_INTERVAL / 2
-            if over or track.complete or track is not self.track_of(track.id):
-                alerts += self.close(track, "reference_ended" if track.complete else "copy_ended")
-            elif track.reported is not None and track.stream_end - track.reported >= self.options.update_interval:
-                alerts.append(self._alert(track, "updated"))
+            return last_look - track.end >= options.grace + LOOK_INTERVAL / 2 or track is not self.track_of(
+                track.head.id
+            )
+
+        def ending(contest: Contest) -> EndReason | None:
+            leader = contest.leader
+            going_on = (
+                rival.track.end >= last_look
+                and rival.track.stretches[-1].start < leader.end - 1
+                and not rival.complete(options)
+                for rival in contest.rivals
+            )
+            if any(going_on):  # a longer version may yet turn out to be the one
+                return None
+            return "reference_ended" if leader.complete(options) else "copy_ended" if leader.over else None
+
+        alerts = list(self._settle(over, ending, illustrate))
         self.ended = {id: end for id, end in self.ended.items() if end > last_look - 2 * HISTORY_SECONDS}
+        self.taken = [(end, box) for end, box in self.taken if end > last_look - 2 * HISTORY_SECONDS]
         return alerts
 
-    def close(self, track: Track, reason: EndReason) -> list[Alert]:
-        self._compare_rivals()
-        self.tracks.remove(track)
-        self.ended[track.id] = track.stream_end
-        if track.reference.learned:
-            self.ended[_ANY_REPEAT] = max(track.stream_end, self.ended.get(_ANY_REPEAT, 0.0))
-        if not track.reportable:
+    def close_all(self, reason: EndReason, illustrate: Illustrate) -> list[Alert]:
+        def ending(contest: Contest) -> EndReason:
+            if contest.leader.complete(self.options.track):
+                return "reference_ended"
+            return "copy_ended" if contest.leader.end < self.clock.end - 0.5 else reason
+
+        return list(self._settle(lambda _: True, ending, illustrate))
+
+    def drop(self, gone: Callable[[Track, Version], bool], illustrate: Illustrate) -> list[Alert]:
+        """Go on without the versions whose references have been removed."""
+        if not any(gone(track, version) for track in self.tracks for version in track.versions):
             return []
-        started = [self._alert(track, "started")] if track.reported is None else []
-        return [*started, self._alert(track, "ended", reason)]
+        alerts = []
+        for contest in self._contests(lambda _: False):
+            for claim in (contest.leader, *contest.rivals):
+                if claim.version.reported is not None and gone(claim.track, claim.version):
+                    alerts.append(self._alert(claim, Contest(claim), "ended", "reference_removed", illustrate))
+                    self.taken.append((claim.end, region_of(claim.track.stretches[-1])))
+                    self._yield_to(claim)
+        for track in list(self.tracks):
+            self.ended |= {version.reference.id: track.end for version in track.versions if gone(track, version)}
+            if left := [version for version in track.versions if not gone(track, version)]:
+                track.keep(left)
+            else:
+                self._remove(track)
+        return alerts
 
-    def _compare_rivals(self) -> None:
-        """Of references that claim the same footage, the one that explains the most of it, best, fits best."""
-        regions = {track.match_id: self._edits(track).region for track in self.tracks}
-        for track in self.tracks:
-            rivals = [
-                other
-                for other in self.tracks
-                if other.id != track.id
-                and other.reportable
-                and not (other.reference.learned or track.reference.learned)
-                and min(other.stream_end, track.stream_end) - max(other.stream_start, track.stream_start)
-                > 0.5 * (track.stream_end - track.stream_start)
-                and _overlap(regions[other.match_id], regions[track.match_id]) > 0.5
-                and _fits_better(other, track, self.options)
-            ]
-            if rivals:
-                track.better_fit = max(rivals, key=lambda other: other.seconds * other.score).id
-            elif (
-                self.track_of(track.better_fit or "")
-                or self.ended.get(track.better_fit or "", 0) < track.stream_end - 1
-            ):
-                track.better_fit = None
+    def _contests(self, over: Callable[[Track], bool]) -> list[Contest]:
+        claims = []
+        for track in list(self.tracks):
 
-    def _edits(self, track: Track) -> Edits:
-        return describe_edits(track.stretch, track.aspect, self.options)
+            @cache
+            def parts(offset: float, content: Range, track: Track = track) -> list[Part]:
+                return track.parts(offset, content, self.options.track)
 
-    def _alert(self, track: Track, kind: AlertKind, reason: EndReason | None = None) -> Alert:
-        now, track.reported = self.clock.end, self.clock.end
-        end, learned, policy = min(track.stream_end, now), track.reference.learned, track.reference.policy
-        origin = learned.origin if learned else 0.0
-        match = Match(
-            match_id=track.match_id,
-            stream=self.stream,
-            reference=learned.stream if learned else track.id,
-            reference_version=track.reference.version,
-            stream_start=round(track.stream_start, 2),
-            stream_end=round(end, 2),
-            reference_start=round(origin + track.reference_start, 2),
-            reference_end=round(origin + track.reference_end, 2),
-            wall_start=self.clock.wall(track.stream_start),
-            wall_end=self.clock.wall(end),
-            coverage=round(min(track.seconds / track.duration, 1.0), 3),
-            score=round(min(max(track.score, 0.0), 1.0), 3),
-            edits=self._edits(track),
-            better_fit=track.better_fit,
-            metadata=policy.metadata,
-            authorized=policy.authorizes(self.stream),
-            evidence=draw(track.shots, track.reference.aspect) if kind == "ended" else None,
+            ended = over(track)
+            for version in track.versions:
+                if found := parts(version.offset, version.content) or _last_resort(track, version):
+                    claims.append(Claim(track, version, found, ended))
+            if ended and not any(claim.track is track for claim in claims):
+                self._remove(track)
+        return contests(claims, self.options.track)
+
+    def _settle(
+        self, over: Callable[[Track], bool], ending: Callable[[Contest], EndReason | None], illustrate: Illustrate
+    ) -> Iterator[Alert]:
+        """Contests that end go first, and one at a time, since each leaves less footage to the others."""
+        options = self.options.track
+        while True:
+            found = self._contests(over)
+            ended = next(((contest, reason) for contest in found if (reason := ending(contest))), None)
+            if ended is None:
+                break
+            contest, reason = ended
+            yield from self._announce(contest, illustrate)
+            if contest.leader.reportable:
+                yield self._alert(contest.leader, contest, "ended", reason, illustrate)
+            self._close(contest)
+        for contest in found:
+            yield from self._announce(contest, illustrate)
+            leader = contest.leader
+            if leader.version.reported is not None and leader.end - leader.version.reported >= options.update_interval:
+                yield self._alert(leader, contest, "updated")
+            for track in {
+                id(rival.track): rival.track for rival in contest.rivals if rival.track is not leader.track
+            }.values():
+                own = [rival for rival in contest.rivals if rival.track is track]
+                if all(
+                    (rival.over or rival.complete(options)) and margin(leader, rival, options) >= options.decisive
+                    for rival in own
+                ):
+                    leader.track.also |= track.also | {rival.id: rival.version.reference for rival in own}
+                    self._remove(track)
+
+    def _announce(self, contest: Contest, illustrate: Illustrate) -> Iterator[Alert]:
+        """End whatever was reported in the leader's place, and start the leader's match."""
+        for rival in contest.rivals:
+            if rival.version.reported is not None:
+                yield self._alert(rival, contest, "ended", "overtaken", illustrate)
+        leader, reference = contest.leader, contest.leader.version.reference
+        if leader.version.reported is None and leader.reportable:
+            place = self.clock.epoch, self.clock.sequence, round(leader.parts[0].stream_start, 2)
+            leader.version.match_id = _digest(self.stream, reference.id, reference.version, *place)
+            yield self._alert(leader, contest, "started")
+
+    def _close(self, contest: Contest) -> None:
+        leader = contest.leader
+        if leader.reportable or leader.version.match_id:
+            if not leader.track.head.learned:
+                self.taken.append((leader.end, region_of(leader.track.stretches[-1])))
+            self._yield_to(leader)
+        if leader.track.floor < leader.end:
+            self._remove(leader.track)
+
+    def _yield_to(self, claim: Claim) -> None:
+        """Take an ended match's footage from the tracks that overlap its end. Those with little else are dropped."""
+        for track in list(self.tracks):
+            if (track is claim.track or same_place(track, claim.track)) and track.start < claim.end:
+                reported = any(version.reported is not None for version in track.versions)
+                if track.end >= claim.end + self.options.track.least_remainder:
+                    track.floor, track.also = claim.end, {}
+                elif not reported and track.end > claim.parts[0].stream_start:
+                    self._remove(track)
+
+    def _remove(self, track: Track) -> None:
+        if not any(other is track for other in self.tracks):
+            return
+        self.tracks = [other for other in self.tracks if other is not track]
+        for id in [version.reference.id for version in track.versions] + [_ANY_REPEAT] * bool(track.head.learned):
+            self.ended[id] = max(track.end, self.ended.get(id, 0.0))
+
+    def _alert(
+        self,
+        claim: Claim,
+        contest: Contest,
+        kind: AlertKind,
+        reason: EndReason | None = None,
+        illustrate: Illustrate | None = None,
+    ) -> Alert:
+        now, version = self.clock.end, claim.version
+        version.reported = None if kind == "ended" else now
+        match = describe(
+            self.stream, self.clock, claim, contest, illustrate(claim) if illustrate else None, self.options
         )
-        id = f"{track.match_id}.{kind}" + (f".{self.clock.sequence}" if kind == "updated" else "")
-        return Alert(id, kind, match, round(now, 2), self.clock.wall(now), reason, repeat=learned is not None)
+        id = f"{match.match_id}.{kind}" + (f".{self.clock.sequence}" if kind == "updated" else "")
+        return Alert(
+            id, kind, match, round(now, 2), self.clock.wall(now), reason, repeat=bool(version.reference.learned)
+        )
 
 
-def _fits_better(one: Track, other: Track, options: TrackOptions) -> bool:
-    longer = (one.stream_end - one.stream_start) - (other.stream_end - other.stream_start)
-    if abs(longer) > options.longer_by:
-        return longer > 0
-    if abs(one.score - other.score) > options.better_score_by:
-        return one.score > other.score
-    return (one.seconds / one.duration, other.id) > (other.seconds / other.duration, one.id)
-
-
-def _overlap(one: tuple[float, ...], other: tuple[float, ...]) -> float:
-    """The share of the smaller of two regions that lies in the other."""
-    across, down = (
-        max(min(one[axis] + one[axis + 2], other[axis] + other[axis + 2]) - max(one[axis], other[axis]), 0)
-        for axis in (0, 1)
-    )
-    return across * down / max(min(one[2] * one[3], other[2] * other[3]), 1e-6)
+def _last_resort(track: Track, version: Version) -> list[Part]:
+    """A match that was reported must end, even if a closer look has left nothing of it."""
+    line, start = track.stretches[0].line.moved(version.offset), track.start
+    position = max(line.at(start) / RATE, 0.0)
+    return [] if version.reported is None else [Part(start, start, position, position)]
 
 
 def _digest(*parts: object) -> str:

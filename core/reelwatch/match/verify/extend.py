@@ -16,24 +16,51 @@ from reelwatch.video.picture import Picture
 
 def extend(
     strip: Strip, history: History, stretch: Stretch, step: int, limit: float, options: VerifyOptions
-) -> Stretch:
-    """Go forward (step 1) or back (step -1) for as long as the copy holds, up to the stream time `limit`."""
+) -> list[Stretch]:
+    """Go forward (step 1) or back (step -1) for as long as the copy holds, up to the stream time `limit`.
+
+    Returns the stretch made longer, and then one for each other line on which the copy went on.
+    """
 
     def beyond(stretch: Stretch) -> Iterator[Picture]:
         pictures = history.walk(_edge(stretch, step), step, stretch.exact)
         return takewhile(lambda picture: (limit - picture.time) * step >= 0, pictures)
 
-    stretch = _walk(strip, stretch, beyond(stretch), step, options)
-    while resumed := _resume(strip, stretch, beyond(stretch), step, options):
-        stretch = _walk(strip, resumed, beyond(resumed), step, options)
-    position = stretch.line.at(_edge(stretch, step))
-    if (
-        not stretch.exact
-        and strip.moves_fast(position, position + step * RATE)
-        and _lingers(strip, stretch, beyond(stretch), options)
-    ):
-        return extend(strip, history, replace(stretch, exact=True), step, limit, options)
-    return stretch
+    found = [_walk(strip, stretch, beyond(stretch), step, options)]
+    while True:
+        last = found[-1]
+        position = last.line.at(_edge(last, step))
+        if resumed := _resume(strip, last, beyond(last), step, options):
+            found.append(_walk(strip, resumed, beyond(resumed), step, options))
+        elif (
+            not last.exact
+            and strip.moves_fast(position, position + step * RATE)
+            and _lingers(strip, last, beyond(last), options)
+        ):
+            found[-1] = _walk(strip, replace(last, exact=True), beyond(replace(last, exact=True)), step, options)
+        elif landed := _leap(strip, last, beyond(last), step, options):
+            found[-1] = _walk(strip, landed, beyond(landed), step, options)
+        else:
+            return found
+
+
+def _leap(
+    strip: Strip, stretch: Stretch, beyond: Iterator[Picture], step: int, options: VerifyOptions
+) -> Stretch | None:
+    """The stretch carried over a hole, if the copy goes on after it just where its line says."""
+    run, edge = options.run, _edge(stretch, step)
+    if not stretch.exact or not stretch.placed:
+        return None
+    near = takewhile(lambda picture: abs(picture.time - edge) <= run.longest_hole + run.landing / RATE, beyond)
+    needed, landing, missed, last = max(run.landing_likeness, run.landing_share * stretch.usual), list[Pair](), 0, edge
+    for pair in pair_up(strip, stretch, near, run, rescue=False):
+        missed += not (pair.blank or stretch.admits(pair.likeness, run)) or abs(pair.time - last) > run.max_lapse
+        landing, last = [*landing, pair] if pair.likeness.score >= needed and not pair.blank else [], pair.time
+        if len(landing) == run.landing:
+            # Without a real break, the walk stopped because the same scene went on to do something else.
+            sound = missed and not changes_of(strip, stretch, landing).contradict(options.changes)
+            return spanning(stretch, landing, step) if sound else None
+    return None
 
 
 def _lingers(strip: Strip, stretch: Stretch, beyond: Iterator[Picture], options: VerifyOptions) -> bool:
@@ -87,5 +114,7 @@ def _resume(
         if alike and (
             fit.changes.agreement >= run.resumed_agreement or not fit.changes.prove_movement(options.changes)
         ):
-            return spanning(replace(stretch, line=fit.stretch.line), fit.pairs, step)
+            # The pictures up to those that fit belong to it too: a cut may be followed by a moment of blur.
+            near = edge + step / RATE
+            return spanning(replace(stretch, line=fit.stretch.line, start=near, end=near), fit.pairs, step)
     return None

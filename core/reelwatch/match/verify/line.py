@@ -28,6 +28,13 @@ class Line:
     def at(self, time: float) -> float:
         return self.position + (time - self.time) * self.speed * RATE
 
+    def when(self, position: float) -> float:
+        return self.time + (position - self.position) / (self.speed * RATE)
+
+    def moved(self, seconds: float) -> "Line":
+        """The same line through a reference that shows everything so much later."""
+        return Line(self.time, self.position + seconds * RATE, self.speed)
+
 
 def best_lines(
     seen: Floats, times: Floats, anchor: float, known: Floats, first: int, other_speeds: float

@@ -35,8 +35,6 @@ class Stretch:
     """The reference's own picture inside its bars, if it has any."""
     exact: bool = False
     """It moves so fast that every frame of the stream must be decoded to judge it."""
-    slip: float = 0.0
-    """Strip frames by which the stretch began off its line, where it was traced back across a small cut."""
 
     def least_likeness(self, options: RunOptions) -> float:
         """The likeness that a picture needs in order to belong."""
@@ -143,3 +141,7 @@ def spanning(stretch: Stretch, pairs: list[Pair], step: int) -> Stretch:
     transform = furthest.transform if stretch.shaky else stretch.transform
     start, end = min(stretch.start, furthest.time), max(stretch.end, furthest.time)
     return replace(stretch, start=start, end=end, transform=transform)
+
+
+def starting_at(stretch: Stretch, time: float) -> Stretch:
+    return replace(stretch, start=min(max(stretch.start, time), stretch.end))

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
 from reelwatch.match.options.verify import ChangeOptions, FitOptions, VerifyOptions
 from reelwatch.match.tiles import unit_rows, visible_tiles
 from reelwatch.match.verify.alignment import Aligner, Alignment
+from reelwatch.match.verify.changes import Changes
 from reelwatch.match.verify.extend import extend
 from reelwatch.match.verify.fit import Fit, FrameRange, fit_stretch
 from reelwatch.match.verify.line import Line
@@ -20,6 +22,14 @@ from reelwatch.video.history import History
 from reelwatch.video.picture import WHOLE
 
 
+class Verified(NamedTuple):
+    stretches: list[Stretch]
+    """In order of time."""
+    since: float
+    """The last was judged from this stream time on. What lies before was only traced."""
+    changes: Changes
+
+
 def verify(
     aligner: Aligner,
     history: History,
@@ -27,7 +37,7 @@ def verify(
     times: tuple[int, ...],
     earliest: float,
     options: VerifyOptions,
-) -> Stretch | Refusal:
+) -> Verified | Refusal:
     """Decode around the look and judge it. Nothing before the stream time `earliest` is taken into the stretch."""
     strip, found, now = aligner.strip, aligner.settled(found), aligner.picture.time
     ranges = _ranges((found.frame, *times), strip.length, options.fit)
@@ -43,18 +53,19 @@ def verify(
             fit = fit_stretch(strip, stretch, history.pictures(start, end, True), ranges, options)
             verdict = _judge(fit, options)
         if isinstance(verdict, Stretch):
-            return _traced_back(strip, history, verdict, fit, earliest, options)
+            return Verified(_traced_back(strip, history, verdict, fit, earliest, options), verdict.start, fit.changes)
         nothing_earlier = fit.stretch.start > start + 0.3 or start <= max(earliest, history.start)
         refuted = fit.changes.contradict(options.changes) and fit.changes.amount > options.changes.final_amount
+        refusal = verdict
         if nothing_earlier or (refuted and fit.seconds >= options.min_seconds):
             break
-    return verdict
+    return refusal
 
 
 def _traced_back(
     strip: Strip, history: History, stretch: Stretch, fit: Fit, earliest: float, options: VerifyOptions
-) -> Stretch:
-    """The stretch from where the copy began, with the line and the transform that hold at its end.
+) -> list[Stretch]:
+    """The stretches from where the copy began, the last with the transform that holds at its end.
 
     A still picture fits several reference times. Trace back from the latest, then report the earliest.
     """
@@ -65,12 +76,9 @@ def _traced_back(
     if still:
         stretch = replace(stretch, line=Line(time, last - (stretch.end - time) * RATE, 1.0))
     head, tail = (fit.pairs[0].transform, fit.pairs[-1].transform) if stretch.shaky else (stretch.transform,) * 2
-    traced = extend(strip, history, replace(stretch, transform=head), -1, earliest, options)
-    if still:
-        return replace(stretch, start=traced.start, line=Line(time, first + (time - traced.start) * RATE, 1.0))
-    return replace(
-        stretch, start=traced.start, transform=tail, slip=traced.line.at(traced.start) - stretch.line.at(traced.start)
-    )
+    traced, *earlier = extend(strip, history, replace(stretch, transform=head), -1, earliest, options)
+    line = Line(time, first + (time - traced.start) * RATE, 1.0) if still and not earlier else stretch.line
+    return [*earlier[::-1], replace(stretch, start=traced.start, transform=tail, line=line)]
 
 
 def _showing(strip: Strip, frame: int, options: FitOptions) -> tuple[int, int]:

@@ -1,0 +1,1 @@
+"""The close look, inside a verified match only: sharp stills, and sound."""

@@ -1,0 +1,33 @@
+"""The moments at which a stretch can be compared with its reference's stills."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reelwatch.index.entry import Entry
+from reelwatch.match.close.overlay import Overlay, lay
+from reelwatch.match.options.close import StillOptions
+from reelwatch.match.verify.stretch import Stretch
+from reelwatch.store.closeups import Closeups, StoredStill
+from reelwatch.video.decode import RATE
+from reelwatch.video.history import History
+from reelwatch.video.sharp import Sharp
+
+
+class Moment(NamedTuple):
+    time: float
+    """In the stream."""
+    stored: StoredStill
+
+
+def moments(closeups: Closeups, entry: Entry, stretch: Stretch, start: float, end: float) -> Iterator[Moment]:
+    """Those from the stream time `start` to before `end`."""
+    for stored in closeups.stills(entry, stretch.line.at(start) / RATE, stretch.line.at(end) / RATE):
+        yield Moment(stretch.line.when(stored.time * RATE), stored)
+
+
+def overlay_at(history: History, stretch: Stretch, time: float, still: Sharp, options: StillOptions) -> Overlay | None:
+    """Of the frames around a time, the one that is most like the still, laid on it."""
+    frames = history.sharp(time - options.reach, time + options.reach)
+    # At a low or varying frame rate, the frame on screen may have come long before.
+    frames = frames or history.sharp(time - 2, time)[-1:]
+    return lay(still, frames, stretch.transform, stretch.box)

@@ -1,0 +1,163 @@
+"""Laying the very frame that a still shows on that still, in its tones and at its sharpness."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+
+from reelwatch.fingerprint.strip import TILE
+from reelwatch.match.tiles import difference, visible_tiles
+from reelwatch.match.verify.align import align
+from reelwatch.video.picture import CORNERS, Box, Floats, Gray, Warp, project
+from reelwatch.video.sharp import Sharp, merged, resized
+
+CELL = 4
+"""Pictures are judged in squares of this many pixels a side."""
+
+_ROUGH_TILES, _FINE_TILES = 220, 700
+_BLURS = 0.0, 0.8, 1.3, 2.0
+_NEIGHBOUR_SECONDS = 0.14
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    """A frame of the stream as it would look in the reference's place."""
+
+    frame: Sharp
+    transform: Floats
+    image: Floats
+    """Luma and the two chroma channels, the size of the still or smaller."""
+    blur: float
+    """How much softer than the still it is, as a Gaussian's sigma."""
+    shown: Gray
+    """For each cell, 1 if it is on air."""
+    motion: Floats
+    """For each cell, by how many grey levels the stream changes from this frame to the ones beside it."""
+    coloured: bool
+
+    def soften(self, still: Sharp, area: tuple[slice, slice] = np.s_[:, :]) -> Floats:
+        """A still, or an area of it, at this size and sharpness."""
+        return _blurred(planes(still, self.image.shape[1::-1], area), self.blur)
+
+
+def lay(still: Sharp, frames: list[Sharp], transform: Floats, box: Box) -> Overlay | None:
+    """None if too little of the still is on air."""
+    rough = _tiled(still, _ROUGH_TILES)
+    visible = visible_tiles(transform, rough.shape[::-1], box)
+    if len(visible) < _ROUGH_TILES // 8 or not frames:
+        return None
+
+    def closest(transform: Floats, among: list[Sharp]) -> Sharp:
+        warp = Warp(transform, rough.shape[::-1])
+        return min(among, key=lambda frame: difference(warp(frame.luma), rough, visible))
+
+    frame = closest(transform, frames)
+    size = _working_size(still, frame, transform)
+    fine = _tiled(still, min(_FINE_TILES, size[0] * size[1] // (2 * TILE) ** 2))
+    transform = align([(frame.luma, fine)], transform, box, fine=4)
+    shown = _shown(transform, size, box)
+    if not shown.any():
+        return None
+
+    known = planes(still, size)
+    seen = merged(warped(frame.luma, transform, size), warped(frame.chroma, transform, size))
+    image, gain, coloured = _toned(seen, known, shown)
+    # Whichever blur leaves the least difference, in the cells that differ least: the others may show other things.
+    errors = [cells(np.abs(image[..., 0] - _blurred(known[..., 0], blur)))[shown > 0] for blur in _BLURS]
+    blur = _BLURS[int(np.argmin([np.sqrt(error).sum() for error in errors]))]
+    return Overlay(frame, transform, image, blur, shown, gain * _motion(frame, frames, transform, size), coloured)
+
+
+def planes(still: Sharp, size: tuple[int, ...], area: tuple[slice, slice] = np.s_[:, :]) -> Floats:
+    width, height = size
+    return merged(*(resized(plane, (width, height))[area] for plane in (still.luma, still.chroma))).astype(np.float32)
+
+
+def cells(image: Floats) -> Floats:
+    return cast(Floats, cv2.resize(image, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA))
+
+
+def _blurred(image: Floats, sigma: float) -> Floats:
+    return cast(Floats, cv2.GaussianBlur(image, (0, 0), sigma)) if sigma else image
+
+
+def _tiled(still: Sharp, tiles: int) -> Gray:
+    across = max(round((tiles * still.aspect) ** 0.5), 3)
+    return Warp(np.eye(3), (TILE * across, TILE * max(round(tiles / across), 3)))(still.luma)
+
+
+def _working_size(still: Sharp, frame: Sharp, transform: Floats) -> tuple[int, int]:
+    """The still's, or less where the copy is smaller on air."""
+    area = cv2.contourArea((project(transform, CORNERS) * frame.luma.shape[::-1]).astype(np.float32))
+    scale = min(max(area / still.luma.size, 0.1), 1.0) ** 0.5
+    height, width = (max(round(side * scale / CELL), 8) * CELL for side in still.luma.shape)
+    return width, height
+
+
+def _pixel_matrix(transform: Floats, size: tuple[int, int], source: tuple[int, ...]) -> Floats:
+    inward = np.array([[1 / size[0], 0, 0.5 / size[0]], [0, 1 / size[1], 0.5 / size[1]], [0, 0, 1]])
+    return np.asarray(np.array([[source[1], 0, -0.5], [0, source[0], -0.5], [0, 0, 1]]) @ transform @ inward)
+
+
+def warped(image: Gray, transform: Floats, size: tuple[int, int]) -> Gray:
+    matrix, flags = _pixel_matrix(transform, size, image.shape), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cast(Gray, cv2.warpPerspective(image, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE))
+
+
+def _shown(transform: Floats, size: tuple[int, int], box: Box) -> Gray:
+    """The cells that lie inside the box, and not at its edge or the still's."""
+    mask, grid = np.zeros((size[1] // CELL, size[0] // CELL), np.uint8), 200
+    on_air = np.zeros((grid, grid), np.uint8)
+    left, top, right, bottom = (round(side * grid) for side in box)
+    on_air[top:bottom, left:right] = 1
+    matrix, flags = _pixel_matrix(transform, mask.shape[::-1], on_air.shape), cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    mask = cast(Gray, cv2.warpPerspective(on_air, matrix, mask.shape[::-1], flags=flags))
+    return cast(Gray, cv2.erode(mask, np.ones((5, 5), np.uint8), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)))
+
+
+def _toned(seen: Gray, known: Floats, shown: Gray) -> tuple[Floats, float, bool]:
+    """The picture with a grade or a wash undone, its gain in contrast, and whether it has colour to compare."""
+    ours, theirs = cells(seen.astype(np.float32))[shown > 0], cells(known)[shown > 0]
+    levels = np.arange(256, dtype=np.float32)
+    curve = _robust_fit(_powers(ours[:, 0]), theirs[:, 0] - ours[:, 0], 0.002)
+    inside = levels.clip(*np.percentile(ours[:, 0], (1, 99)))  # a cubic is not to be trusted beyond its points
+    slope = (_powers(inside[-1:]) - _powers(inside[:1])) @ curve / max(inside[-1] - inside[0], 30.0)
+    table = (levels + _powers(inside) @ curve + slope * (levels - inside)).clip(0, 255).astype(np.float32)
+
+    chroma = np.column_stack([np.ones(len(ours), np.float32), (ours[:, 1:] - 128) / 64])
+    mix = np.column_stack([_robust_fit(chroma, theirs[:, k] - ours[:, k], 0.002) for k in (1, 2)])
+    matrix = np.zeros((3, 4), np.float32)
+    matrix[0, 0], matrix[1:, 1:3], matrix[1:, 3] = 1, np.eye(2) + mix[1:].T / 64, mix[0] - 2 * mix[1:].sum(axis=0)
+    image = seen.astype(np.float32)
+    image[..., 0] = table[seen[..., 0]]
+    coloured = float(np.percentile(np.abs(ours[:, 1:] - 128), 90)) > 2
+    return cast(Floats, cv2.transform(image, matrix)), max(1 + float(slope[0]), 0.3), coloured
+
+
+def _powers(levels: Floats) -> Floats:
+    x = (levels - 128) / 128
+    return np.column_stack([np.ones_like(x), x, x * x, x * x * x])
+
+
+def _robust_fit(terms: Floats, wanted: Floats, ridge: float) -> Floats:
+    """Least squares, again and again with less weight on what does not fit. Where in doubt, the answer is 0."""
+    terms, wanted = terms[::3], wanted[::3]
+    fitted, errors = np.zeros(terms.shape[1]), wanted - np.median(wanted)
+    for _ in range(4):
+        weights = 1 / (1 + (errors / (2 * np.median(np.abs(errors)) + 2)) ** 2) ** 2
+        weighted = terms.T * weights
+        fitted = np.linalg.solve(weighted @ terms + ridge * weights.sum() * np.eye(len(fitted)), weighted @ wanted)
+        errors = wanted - terms @ fitted
+    return fitted
+
+
+def _motion(frame: Sharp, frames: list[Sharp], transform: Floats, size: tuple[int, int]) -> Floats:
+    """From the nearest frame on each side that is not the same picture shown again."""
+    motion = np.zeros((frame.luma.shape[0], frame.luma.shape[1]), np.uint8)
+    for side in (-1, 1):
+        beside = [other for other in frames[::side] if 0 < (other.time - frame.time) * side <= _NEIGHBOUR_SECONDS]
+        changes = (cv2.absdiff(other.luma, frame.luma) for other in beside if other.luma.shape == frame.luma.shape)
+        if (change := next((change for change in changes if cv2.mean(change)[0] > 0.25), None)) is not None:
+            motion = cast(Gray, cv2.max(motion, change))
+    return cells(warped(motion, transform, size).astype(np.float32))

@@ -1,0 +1,88 @@
+"""A claim as the match that an alert carries."""
+
+from collections.abc import Iterator
+from dataclasses import astuple
+
+from reelwatch.match.options import MatchOptions
+from reelwatch.match.options.close import SoundOptions
+from reelwatch.match.track.edits import describe_edits
+from reelwatch.match.track.rivals import Claim, Contest
+from reelwatch.model.alert import Alternative, Difference, Match, Part, Sound
+from reelwatch.model.ranges import length, union, within
+from reelwatch.video.clock import Clock
+from reelwatch.video.picture import to_region
+
+MAX_ALSO_BYTES = 256_000
+"""Past this much text, further references in `also` go without their metadata, so that an event fits a record."""
+MAX_DIFFERENCES = 100
+"""The longest are kept."""
+
+
+def describe(
+    stream: str, clock: Clock, claim: Claim, contest: Contest, evidence: str | None, options: MatchOptions
+) -> Match:
+    reference, track = claim.version.reference, claim.track
+    origin = reference.learned.origin if reference.learned else 0.0
+    parts = tuple(_rounded(part, origin, clock.end) for part in claim.parts)
+    start, end, overtaken = parts[0].stream_start, parts[-1].stream_end, claim is not contest.leader
+    spots = sorted(claim.differences(options.track), key=lambda spot: spot.start - spot.end)[:MAX_DIFFERENCES]
+    differences = (
+        Difference(round(max(spot.start, start), 2), round(min(spot.end, end), 2), to_region(spot.box, 3))
+        for spot in sorted(spots, key=lambda spot: (spot.start, spot.box))
+    )
+    return Match(
+        match_id=claim.version.match_id or "",
+        stream=stream,
+        reference=reference.learned.stream if reference.learned else reference.id,
+        reference_version=reference.version,
+        stream_start=start,
+        stream_end=end,
+        reference_start=parts[0].reference_start,
+        reference_end=parts[-1].reference_end,
+        wall_start=clock.wall(start),
+        wall_end=clock.wall(end),
+        coverage=round(float(claim.coverage), 3),
+        score=round(min(max(float(track.score), 0.0), 1.0), 3),
+        edits=describe_edits(track.stretches, track.aspect, options.track),
+        better_fit=contest.leader.id if overtaken else None,
+        metadata=reference.policy.metadata,
+        authorized=reference.policy.authorizes(stream),
+        evidence=evidence,
+        parts=parts,
+        sound=sound_of(claim, options.close.sound),
+        differences=None if claim.version.spots is None else tuple(differences),
+        also=tuple(_also(stream, claim, contest)),
+        ambiguous=contest.tied(claim, options.track) if overtaken else contest.ambiguous(options.track),
+    )
+
+
+def sound_of(claim: Claim, options: SoundOptions) -> Sound | None:
+    version = claim.version
+    heard, other, mute = (within(ranges, claim.aired) for ranges in (version.heard, version.other_sound, version.mute))
+    if length(heard) < options.min_heard:
+        return None
+    if length(mute) >= options.silent_share * length(heard):
+        return "silent"
+    wrong = union(other + mute)
+    runs = (length(within(wrong, [run])) for run in union(wrong, 0.51))
+    return (
+        "different"
+        if max(runs, default=0) >= options.min_different - 0.01 or 2 * length(wrong) > length(heard)
+        else "same"
+    )
+
+
+def _also(stream: str, claim: Claim, contest: Contest) -> Iterator[Alternative]:
+    claims, size = [contest.leader, *contest.rivals], 0
+    references = claim.track.also | contest.leader.track.also | {other.id: other.version.reference for other in claims}
+    for id, reference in sorted(references.items()):
+        if id != claim.id:
+            size += sum(len(ascii(text)) for pair in reference.policy.metadata.items() for text in pair)
+            yield Alternative(
+                id, reference.policy.metadata if size <= MAX_ALSO_BYTES else {}, reference.policy.authorizes(stream)
+            )
+
+
+def _rounded(part: Part, origin: float, now: float) -> Part:
+    start, end, first, last = astuple(part)
+    return Part(*(round(float(time), 2) + 0.0 for time in (start, min(end, now), origin + first, origin + last)))

@@ -1,0 +1,165 @@
+"""The close look at a track's pictures: which version is on air, and where the airing differs from it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from reelwatch.index.entry import Entry
+from reelwatch.match.close.detail import other_detail
+from reelwatch.match.close.differences import compare
+from reelwatch.match.close.moments import Moment, moments, overlay_at
+from reelwatch.match.close.overlay import Overlay
+from reelwatch.match.close.twins import still_interval
+from reelwatch.match.close.versions import area_of, choose
+from reelwatch.match.track.context import Context
+from reelwatch.match.track.shots import keep_shots, shoot_place
+from reelwatch.match.track.track import STEP, Spot, Track
+from reelwatch.match.verify.stretch import Stretch
+from reelwatch.model.alert import is_logo
+from reelwatch.model.ranges import Range, union, without
+from reelwatch.store.closeups import StillKey, StoredStill
+from reelwatch.video.picture import Box, enclosing, moved_box, overlap, to_region
+
+_MOST_SPOTS = 400
+
+
+class Choice(NamedTuple):
+    """Among some references at one instant, each known by its place in the list."""
+
+    best: int
+    key: StillKey
+    """The best one's still."""
+    beaten: dict[int, Box]
+
+
+def examine(context: Context, track: Track, *, last: bool = False) -> None:
+    """Compare the stills that have aired since the last call. With `last`, no more of the stream will come."""
+    history, options = context.history, context.options.close
+    start = max(track.examined, track.start, history.start)
+    end = min(track.end, history.end - (0.0 if last else options.stills.reach))
+    if start >= end:
+        return
+    track.examined = end
+    for stretch, first, final in pieces(track, (start, end)):
+        found = list(moments(context.catalog.closeups, context.entry(track.versions[0]), stretch, first, final))
+        if context.is_short(track) or _due(context, track, found, final, last):
+            track.last_close_look = final
+            for moment in found:
+                _examine(context, track, stretch, moment)
+            keep_shots(context, track, stretch, (first, final), found)
+
+
+def pieces(track: Track, during: Range) -> Iterator[tuple[Stretch, float, float]]:
+    """The unbroken pieces of a track between two stream times."""
+    for stretch in track.stretches:
+        start, end = max(stretch.start, during[0]), min(stretch.end + STEP, during[1])
+        yield from ((stretch, first, last) for first, last in without([(start, end)], track.holes))
+
+
+def tell_apart(
+    context: Context, overlay: Overlay, still: StoredStill, references: Sequence[tuple[Entry, float]]
+) -> Choice:
+    """`still` is the first reference's. Each comes with its offset from that one."""
+    contrasts, closeups, options = context.twins.contrasts, context.catalog.closeups, context.options.close.stills
+    owners, boxes = {still.key: [0]}, []
+    for number, (entry, offset) in enumerate(references[1:], 1):
+        (key,) = contrasts.counterparts([still], entry, offset)
+        if key and (contrast := contrasts.between(still.key, key)).share <= options.twin_share:
+            owners.setdefault(key if contrast.box else still.key, []).append(number)
+            boxes += [contrast.box] if contrast.box else []
+    if not boxes:
+        return Choice(0, still.key, {})
+    area = area_of(overlay, places := enclosing(boxes))
+    cuts = {key: overlay.soften(image, area) for key in owners if (image := closeups.image(key))}
+    best, beaten = choose(overlay, places, cuts, options)
+    return Choice(owners[best][0], best, {number: box for key, box in beaten.items() for number in owners[key]})
+
+
+def _due(context: Context, track: Track, found: list[Moment], end: float, last: bool) -> bool:
+    """A long reference is looked at now and then, at its two ends, and wherever its versions differ."""
+    options, stills = context.options.close, [moment.stored for moment in found]
+    ending = last or track.end < context.history.segments[-1].looks[-1].time
+    if (
+        ending
+        or end <= track.start + options.opening
+        or not track.shots
+        or end - track.last_close_look >= options.interval
+    ):
+        return True
+    # A difference needs a second still to bear it out.
+    if any(
+        spot.stills == 1 and spot.end > end - 2 * still_interval(context.entry(track.versions[0])) - 1
+        for spot in track.versions[0].spots or ()
+    ):
+        return True
+    contrasts = (
+        context.twins.contrasts.along(stills, context.entry(version), version.offset) for version in track.versions[1:]
+    )
+    return any(contrast.box for along in contrasts for contrast in along)
+
+
+def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -> None:
+    closeups, options = context.catalog.closeups, context.options.close
+    still = closeups.image(moment.stored.key)
+    if not still or not (overlay := overlay_at(context.history, stretch, moment.time, still, options.stills)):
+        return
+    choice = tell_apart(
+        context, overlay, moment.stored, [(context.entry(version), version.offset) for version in track.versions]
+    )
+    still = closeups.image(choice.key) or still
+    found = compare(overlay, overlay.soften(still), options.stills)
+    if found.share > options.stills.most_different:
+        return
+    step = still_interval(context.entry(track.versions[0]))
+    during, gap = (
+        (moment.time - step / 2, moment.time + step / 2),
+        1.2 * step if context.is_short(track) else 2 * options.interval,
+    )
+    if not stretch.placed and other_detail(overlay, found, stretch.box, options.detail):
+        track.holes = union([*track.holes, during], 0.05)  # with no movement to go by, it is another picture
+        return
+
+    def on_air(box: Box) -> Box:
+        return moved_box(overlay.transform, box, stretch.box)
+
+    common = [on_air(patch.box) for patch in found.patches]
+    for number, version in enumerate(track.versions):
+        boxes = common
+        if own := choice.beaten.get(number):
+            version.beaten, boxes = union([*version.beaten, during], 0.05), [*common, on_air(own)]
+        version.spots = _with_spots(version.spots or [], during, boxes, gap)
+    if choice.beaten:
+        track.places["versions"] = shoot_place(overlay, still, moment, enclosing(choice.beaten.values()))
+    lasting = [
+        spot.box for spot in track.versions[choice.best].spots or () if spot.stills > 1 and spot.end >= during[1]
+    ]
+    for patch, box in zip(found.patches, common, strict=True):
+        if (
+            "difference" not in track.places
+            and not is_logo(to_region(box))
+            and any(overlap(box, one) > 0.5 for one in lasting)
+        ):
+            track.places["difference"] = shoot_place(overlay, still, moment, patch.box)
+
+
+def _with_spots(spots: list[Spot], during: Range, boxes: list[Box], gap: float) -> list[Spot]:
+    """Each box joins the spots that were lately seen in its place. One that was seen just once is soon forgotten."""
+    start, end = during
+    spots = [spot for spot in spots if spot.stills > 1 or spot.end >= start - min(gap, 4.0)]
+    for box in boxes:
+        joined = [spot for spot in spots if spot.end >= start - gap and overlap(spot.box, box) > 0.3]
+        fresh = Spot(start, end, box)
+        if joined:
+            stills = max(spot.stills + (spot.end < end) for spot in joined)
+            fresh = replace(
+                fresh,
+                start=min(spot.start for spot in joined),
+                box=enclosing([box, *(spot.box for spot in joined)]),
+                stills=stills,
+            )
+        spots = [*(spot for spot in spots if spot not in joined), fresh]
+    return (
+        spots
+        if len(spots) <= _MOST_SPOTS
+        else sorted(spots, key=lambda spot: spot.stills + (spot.end >= end))[-_MOST_SPOTS:]
+    )

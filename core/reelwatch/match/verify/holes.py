@@ -1,0 +1,69 @@
+"""Holes in a stretch: moments of black, of other footage, or of a frozen picture."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from reelwatch.match.options.verify import HoleOptions, VerifyOptions
+from reelwatch.match.tiles import Visible, cut_tiles, visible_tiles
+from reelwatch.match.verify.stretch import Pair, Stretch, pair_up
+from reelwatch.model.ranges import Range
+from reelwatch.store.strips import Strip
+from reelwatch.video.decode import RATE
+from reelwatch.video.picture import Floats, Picture
+
+
+def find_holes(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> list[Range]:
+    pairs = list(pair_up(strip, stretch, pictures, options.run))
+    visible = visible_tiles(stretch.transform, strip.size, stretch.box)
+    if len(pairs) < options.holes.pictures or not len(visible):
+        return []
+    return [*_other(pairs, stretch, options), *_frozen(pairs, visible, options.holes)]
+
+
+def _other(pairs: list[Pair], stretch: Stretch, options: VerifyOptions) -> Iterator[Range]:
+    limits = options.holes
+    for belongs, group in groupby(pairs, lambda pair: _belongs(pair, stretch, options)):
+        run = list(group)
+        unlike = sum(pair.likeness.score < limits.likeness and pair.likeness.outline < limits.outline for pair in run)
+        lasting = len(run) >= 2 * limits.pictures and stretch.usual >= limits.clean
+        if not belongs and (unlike >= limits.pictures or lasting):
+            yield run[0].time, run[-1].time + 1 / RATE
+
+
+def _belongs(pair: Pair, stretch: Stretch, options: VerifyOptions) -> bool:
+    """Likeness says little of a picture without detail, which may simply be equal."""
+    if pair.blank or stretch.admits(pair.likeness, options.run):
+        return True
+    return bool(np.percentile(np.abs(pair.seen.astype(np.int16) - pair.known), 90) <= options.holes.equal_level)
+
+
+def _frozen(pairs: list[Pair], visible: Visible, options: HoleOptions) -> Iterator[Range]:
+    """Runs in which the stream stands still while the reference moves on."""
+    seen, known = (cut_tiles(np.stack(side), visible) for side in zip(*((p.seen, p.known) for p in pairs), strict=True))
+    steps = [_change(before, after) < options.frozen_level for before, after in pairwise(seen)]
+    for still, group in groupby(range(len(steps)), steps.__getitem__):
+        first, *rest = group
+        if not still or len(rest) + 1 < options.pictures:
+            continue
+        last = rest[-1] + 1
+        # Leave out both ends, lest a line that is a frame off make a slide that changes look like a freeze.
+        moved, stayed = _change(known[first + 1], known[last - 1]), _change(seen[first], seen[last])
+        # After a cut the strip itself takes a while to sharpen, but then it nears the picture on air.
+        before, after, apart = (
+            np.square(one - other).sum()
+            for one, other in (
+                (seen[first + 1], known[first + 1]),
+                (seen[last - 1], known[last - 1]),
+                (known[first + 1], known[last - 1]),
+            )
+        )
+        if moved > max(options.moving_level, options.moving_factor * stayed) and after - before > apart / 2:
+            yield pairs[first + 1].time, pairs[last].time + 1 / RATE
+
+
+def _change(before: Floats, after: Floats) -> float:
+    """In the tenth of the tiles that change most, so that a small figure counts and a clock in a corner does not."""
+    changes = np.sort(np.abs(after - before).mean(axis=1))
+    return float(changes[len(changes) * 9 // 10])

@@ -1,0 +1,130 @@
+"""The plainest account of a copy. A speed, a slant or a cut is believed only if the pictures fit worse without it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from reelwatch.fingerprint.frame import MIRROR
+from reelwatch.match.options.verify import VerifyOptions
+from reelwatch.match.tiles import difference, visible_tiles
+from reelwatch.match.verify.fit import lines_for, within
+from reelwatch.match.verify.line import SPEEDS, Line
+from reelwatch.match.verify.stretch import Stretch, pair_up
+from reelwatch.store.strips import Strip
+from reelwatch.video.decode import RATE
+from reelwatch.video.history import History
+from reelwatch.video.picture import CORNERS, WHOLE, Floats, Picture, Warp, box_transform, moved_box, project
+
+
+def plainly_placed(strip: Strip, history: History, stretch: Stretch, options: VerifyOptions) -> Stretch:
+    """The stretch with the plainest transform that fits as well as its own, and with as wide a box as holds."""
+    pictures = _samples(history, stretch, options)
+    if len(pictures) < 3:
+        return stretch
+    own = _Misfit(strip, stretch, pictures, options)
+    ends = stretch.line.at(pictures[0].time) - RATE, stretch.line.at(pictures[-1].time) + RATE
+    for transform in _plain_transforms(strip, stretch, pictures[0].aspect, options):
+        plain = replace(stretch, transform=transform, shaky=False)
+        # In a pan, the transform that was found may have made up for a line that is a little off.
+        lines = lines_for(strip, plain, pictures, [within(strip, *ends)], options)[:1] if stretch.placed else []
+        trials = [plain, *(replace(plain, line=line) for line in lines)]
+        if best := next((trial for trial in trials if own.allows(trial)), None):
+            return _widened(strip, best, pictures, options)
+    return stretch
+
+
+def straightened(strip: Strip, history: History, stretches: list[Stretch], options: VerifyOptions) -> Stretch | None:
+    """One stretch in place of these, at normal speed if possible. None if no line fits each as well as its own."""
+    first, last = stretches[0], stretches[-1]
+    samples = [_samples(history, stretch, options) for stretch in stretches]
+    misfits = [_Misfit(strip, *pair, options) for pair in zip(stretches, samples, strict=True) if pair[1]]
+    if not misfits:
+        return None
+    # What is too long ago to be looked at again holds the line in place.
+    fixed = first.placed and (not samples[0] or samples[0][0].time > first.start + 0.5)
+    for line in _plain_lines(stretches):
+        slips = abs(line.at(first.start) - first.line.at(first.start)) > options.plain.max_slip * RATE
+        if not (fixed and slips) and all(misfit.allows(replace(misfit.stretch, line=line)) for misfit in misfits):
+            placed = any(stretch.placed for stretch in stretches)
+            return replace(last, start=first.start, line=line, placed=placed)
+    return None
+
+
+def _plain_lines(stretches: list[Stretch]) -> Iterator[Line]:
+    for stretch in sorted(stretches, key=lambda stretch: (not stretch.placed, -stretch.start)):
+        line = stretch.line
+        times = [line.time] if line.speed == 1 else [line.time, *np.linspace(stretch.end, stretch.start, 5).tolist()]
+        yield from (Line(time, line.at(time), 1.0) for time in times)
+    if len(stretches) > 1:
+        yield from (stretch.line for stretch in stretches[::-1] if stretch.line.speed != 1)
+        before, after = ((stretch.start + stretch.end) / 2 for stretch in (stretches[0], stretches[-1]))
+        start, end = stretches[0].line.at(before), stretches[-1].line.at(after)
+        if SPEEDS.min() <= (speed := (end - start) / max(after - before, 0.1) / RATE) <= SPEEDS.max():
+            yield Line(before, start, speed)
+
+
+def _plain_transforms(strip: Strip, stretch: Stretch, aspect: float, options: VerifyOptions) -> Iterator[Floats]:
+    """The whole picture; the reference at its own shape within bars; box on box; and merely upright."""
+    corners = project(stretch.transform, CORNERS)
+    flip = MIRROR if corners[1, 0] < corners[0, 0] else np.eye(3)
+    ratio = strip.entry.reference.aspect / aspect
+    across, down = min(ratio, 1.0) / 2, min(1 / ratio, 1.0) / 2
+    a, b, c, d = corners
+    upright = (a[0] + d[0]) / 2, (a[1] + b[1]) / 2, (b[0] + c[0]) / 2, (c[1] + d[1]) / 2
+    for transform in (
+        flip,
+        box_transform((0.5 - across, 0.5 - down, 0.5 + across, 0.5 + down)) @ flip,
+        box_transform(stretch.box) @ flip @ np.linalg.inv(box_transform(stretch.bars)),
+        box_transform(upright),
+    ):
+        if np.abs(project(transform, CORNERS) - corners).max() <= options.plain.max_move:
+            yield transform
+
+
+def _widened(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> Stretch:
+    """Flat sides of the picture itself may have been taken for bars."""
+    left, top, right, bottom = moved_box(stretch.transform, WHOLE)
+    rows, columns = np.mgrid[: strip.size[1], : strip.size[0]] + 0.5
+    x, y = project(stretch.transform, np.column_stack([columns.ravel(), rows.ravel()]) / strip.size).T
+    box, warp = stretch.box, Warp(stretch.transform, strip.size)
+    inside = (box[0] <= x) & (x <= box[2]) & (box[1] <= y) & (y <= box[3])
+    added = (left <= x) & (x <= right) & (top <= y) & (y <= bottom) & ~inside
+    if not added.any():
+        return stretch
+    errors = [
+        np.abs(warp(p.luma).astype(int) - strip.at(stretch.line.at(p.time))).ravel()[added] for p in pictures[::4]
+    ]
+    same = np.percentile(errors, 85) <= options.plain.same_level
+    return replace(stretch, box=(left, top, right, bottom)) if same else stretch
+
+
+def _samples(history: History, stretch: Stretch, options: VerifyOptions) -> list[Picture]:
+    start = max(stretch.start, history.end - options.plain.look_back)
+    pictures = history.pictures(start - 0.01, stretch.end + 0.01, stretch.exact)
+    return pictures[:: len(pictures) // 24 + 1]
+
+
+class _Misfit:
+    """How far some pictures are from the strip along a stretch, and whether they are no further along another."""
+
+    def __init__(self, strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> None:
+        self.stretch = stretch
+        self._strip, self._pictures, self._options = strip, pictures, options
+        self._visible = visible_tiles(stretch.transform, strip.size, stretch.box)
+        self._own = self._misfits(stretch)
+
+    def allows(self, other: Stretch) -> bool:
+        plain, misfits = self._options.plain, self._misfits(other)
+        if len(misfits) < len(self._own) - 1:  # its line leaves the reference
+            return False
+        own = self._own[: len(misfits)]
+        return bool((misfits[: len(own)] - own).sum() <= (plain.worse_by + plain.worse_share * own).sum())
+
+    def _misfits(self, stretch: Stretch) -> Floats:
+        """For each picture, the share of the strip frame's detail that it fails to show."""
+        pairs = pair_up(self._strip, stretch, self._pictures, self._options.run, rescue=False)
+        fits = (
+            (difference(p.seen, p.known, self._visible), difference(p.known, p.known, self._visible)) for p in pairs
+        )
+        return np.array([max(seen - known, 0.0) / (2 - known) for seen, known in fits])
