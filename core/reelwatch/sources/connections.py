@@ -14,6 +14,7 @@ from av.container import InputContainer
 from reelwatch.model.errors import VideoError
 from reelwatch.sources.locations import STDIN, scheme, tls_options
 from reelwatch.sources.mpegts import Flow
+from reelwatch.video.programs import Program
 
 SCHEMES = "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp"
 
@@ -21,6 +22,8 @@ _STDIN_FORMATS = "mpegts,mpeg,flv,mov,mp4,matroska,webm,nut,h264,hevc"
 """None of these can name another file or address."""
 _PROBE = {"analyzeduration": "1000000", "fpsprobesize": "0"}
 _CHUNK_BYTES = 1 << 16
+
+Part = tuple[InputContainer, list[Program]]
 
 
 def check_usable(source: str) -> None:
@@ -31,14 +34,14 @@ def check_usable(source: str) -> None:
         raise VideoError("standard input is a terminal; pipe video into it")
 
 
-def connect(source: str, timeout: float, check: Callable[[], None]) -> Generator[InputContainer, None, None]:
+def connect(source: str, timeout: float, check: Callable[[], None]) -> Generator[Part, None, None]:
     """One connection, as a container for each stretch of one codec. `check` is called as bytes come, and may raise."""
     if scheme(source).startswith(("rtsp", "rtmp")):
         options = {"protocol_whitelist": "rtmp,rtmps,rtp,udp,tcp,tls", "rtmp_enhanced_codecs": "hvc1,av01,vp09"}
-        options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"} | tls_options()
+        options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video+audio"} | tls_options()
         url = _url(source)
         with av.open(url, container_options=options | _PROBE, timeout=timeout, metadata_errors="replace") as container:
-            yield container
+            yield container, []
         return
     chunks = (
         _stdin() if source == STDIN else _srt(source, timeout) if scheme(source) == "srt" else _udp(source, timeout)
@@ -47,7 +50,7 @@ def connect(source: str, timeout: float, check: Callable[[], None]) -> Generator
         yield from _parts(Flow(chunks, check), None if source == STDIN else "mpegts")
 
 
-def _parts(flow: Flow, kind: str | None) -> Iterator[InputContainer]:
+def _parts(flow: Flow, kind: str | None) -> Iterator[Part]:
     options = {"format_whitelist": _STDIN_FORMATS, "protocol_whitelist": "none"} | _PROBE
     while True:
         try:
@@ -55,7 +58,7 @@ def _parts(flow: Flow, kind: str | None) -> Iterator[InputContainer]:
         except (av.FFmpegError, EOFError) as error:
             raise flow.error or error from None
         with container:
-            yield container
+            yield container, list(flow.programs.values())
         if flow.error:
             raise flow.error
         if not flow.resume():

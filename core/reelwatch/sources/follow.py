@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
 from reelwatch.sources.connections import SCHEMES, check_usable
+from reelwatch.sources.dubbing import Dubber
 from reelwatch.sources.hls import PlaylistReader
 from reelwatch.sources.live import Receiver
 from reelwatch.sources.locations import (
@@ -82,12 +83,12 @@ def _receive(source: str, stream: str, timeout: float, stop: Event) -> Iterator[
 
 
 def _fetch(source: str, stream: str, timeout: float, stop: Event, live: Event) -> Iterator[Segment | Outage]:
-    with closing(Fetcher(timeout)) as fetcher:
-        reader, realigner = PlaylistReader(source, stream, fetcher), Realigner()
+    with closing(Fetcher(timeout)) as fetcher, closing(Dubber(source, fetcher)) as dubber:
+        reader, realigner = PlaylistReader(source, stream, fetcher, dubber.follow), Realigner()
 
         def attempt() -> Iterator[Segment]:
             if reader.live or _names_playlist(source, fetcher):
-                return realigner.realign(reader.segments())
+                return (dubber.dub(segment, bool(reader.live)) for segment in realigner.realign(reader.segments()))
             return cut_segments(source, stream)
 
         def may_be_live(error: VideoError) -> bool:

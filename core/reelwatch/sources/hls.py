@@ -3,7 +3,7 @@
 import logging
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
@@ -26,9 +26,15 @@ STALLED_TARGETS = 3
 
 
 class PlaylistReader:
-    """One playlist. Its sequence numbers and stream time run on from each attempt to the next."""
+    """One playlist. Its sequence numbers and stream time run on from each attempt to the next.
 
-    def __init__(self, source: str, stream: str, fetcher: Fetcher) -> None:
+    Each time a master playlist is read, `on_master` is given its location and the URIs of its sound.
+    """
+
+    def __init__(
+        self, source: str, stream: str, fetcher: Fetcher, on_master: Callable[[str, list[str]], None] | None = None
+    ) -> None:
+        self._on_master = on_master
         self._source, self._stream, self._fetcher = source, stream, fetcher
         self._location = source
         """What the media playlist's URIs are relative to."""
@@ -74,6 +80,8 @@ class PlaylistReader:
         playlist = parse_playlist(_whole_lines(data), self._location)
         if isinstance(playlist, MasterPlaylist):
             source = resolve(self._location, playlist.rendition)
+            if self._on_master:
+                self._on_master(self._location, playlist.sound)
             data, self._location = self._fetcher.read(source)
             playlist = parse_playlist(_whole_lines(data), self._location)
         parsed = _whole_lines(data)
@@ -86,7 +94,7 @@ class PlaylistReader:
             while fresh == parsed or not is_playlist(fresh):  # empty while a packager rewrites it in place
                 if time.monotonic() - self._delivered_at > patience:
                     raise VideoError(f"{describe(self._source)}: no new segment for {patience:g} s")
-                time.sleep(max(loaded_at + wait - time.monotonic(), 0) if is_remote(source) else LOCAL_POLL_SECONDS)
+                self._pause(max(loaded_at + wait - time.monotonic(), 0) if is_remote(source) else LOCAL_POLL_SECONDS)
                 loaded_at, wait = time.monotonic(), playlist.target_seconds / 2  # RFC 8216, 6.3.4
                 before = data
                 data, self._location = self._fetcher.read(source)
@@ -94,6 +102,9 @@ class PlaylistReader:
             parsed = fresh
             playlist = parse_playlist(parsed, self._location)
         raise VideoError(f"{describe(source)}: a master playlist stands where a media playlist should")
+
+    def _pause(self, seconds: float) -> None:
+        time.sleep(seconds)
 
     def _load(self, entry: ListedSegment) -> bytes:
         """The entry's media, or nothing if it is missing."""
@@ -103,8 +114,11 @@ class PlaylistReader:
         try:
             return self._read(entry.media)
         except MissingError as error:
-            log.warning("%s; %.1f s of the stream go unwatched", error, entry.seconds)
+            self._miss(entry, error)
             return b""
+
+    def _miss(self, entry: ListedSegment, error: VideoError) -> None:
+        log.warning("%s; %.1f s of the stream go unwatched", error, entry.seconds)
 
     def _header_of(self, entry: ListedSegment) -> bytes:
         """What must go before the entry's media. Entries share it, so it is fetched only once."""

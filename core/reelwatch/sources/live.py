@@ -6,6 +6,7 @@ from contextlib import closing
 from fractions import Fraction
 from itertools import chain, groupby
 from threading import Event
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -15,17 +16,16 @@ from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import MAX_SEGMENT_BYTES, Segment
 from reelwatch.sources.connections import connect
 from reelwatch.sources.locations import STDIN, describe
-from reelwatch.sources.mpegts import padded
+from reelwatch.sources.muxing import is_in_band, mux
 from reelwatch.sources.outages import Arrivals
-from reelwatch.sources.remux import join_groups, mux
+from reelwatch.sources.remux import join_groups
 from reelwatch.video.clock import JITTER, MAX_HOLD
 from reelwatch.video.packets import SPLICE_SECONDS, VideoPacket, demux, picture_track, timed_groups
+from reelwatch.video.programs import Program
+from reelwatch.video.soundtrack import MAX_STEP_BACK, Soundtrack, sound_tracks
 
 MAX_GROUP_SECONDS = 60
 """A source that sends no I-frame for this long is down."""
-
-_SELF_DESCRIBING = "h264", "hevc", "mpeg2video"
-"""From MPEG-TS and RTSP these go into MPEG-TS, which has no header to go stale when the picture's size changes."""
 
 
 class Receiver:
@@ -47,9 +47,9 @@ class Receiver:
         self._timestamp = self._error = None
         self._heard_at = self._keyframe_at = time.monotonic()
         try:
-            with closing(connect(self._source, self._timeout, self._check)) as containers:
-                for container in containers:
-                    yield from self._cut(container)
+            with closing(connect(self._source, self._timeout, self._check)) as parts:
+                for container, programs in parts:
+                    yield from self._cut(container, programs)
                     if self._error:
                         raise self._error
             cause = "the stream has stopped" if self._source != STDIN else "" if self._sequence else "holds no frames"
@@ -73,11 +73,14 @@ class Receiver:
         if time.monotonic() - self._keyframe_at > MAX_GROUP_SECONDS:
             raise VideoError(f"no I-frame for {MAX_GROUP_SECONDS} s")
 
-    def _cut(self, container: InputContainer) -> Iterator[Segment]:
+    def _cut(self, container: InputContainer, programs: list[Program]) -> Iterator[Segment]:
         video = picture_track(container)
         tick = video.time_base or Fraction(1)
-        in_band = container.format.name in ("mpegts", "rtsp") and video.codec_context.name in _SELF_DESCRIBING
-        for _, run in groupby(self._packets(container, video), key=lambda numbered: numbered[0]):
+        tracks = sound_tracks(container, video, programs)
+        soundtrack = Soundtrack(self._packets(container, video), video, tracks, joinable=True)
+        # With several tracks, RTSP corrects their clocks at each sender report.
+        step_back = MAX_STEP_BACK if container.format.name == "rtsp" and len(container.streams) > 1 else 0.0
+        for _, run in groupby(_runs(soundtrack.pictures(), tick, step_back), key=lambda numbered: numbered[0]):
             groups = timed_groups(container, video, (packet for _, packet in run))
             if (first := next(groups, None)) is None:
                 continue
@@ -92,8 +95,9 @@ class Receiver:
                     self._arrivals = Arrivals()
                 self._end, self._timestamp = offset + end, zero + end
                 self._arrivals.note(self._end)
-                data = padded(mux(video, cut, "mpegts")) if in_band else mux(video, cut)
                 start += offset
+                sound = soundtrack.take(cut.packets[0], offset - zero, start, self._end)
+                data = mux(video, cut, [track.moved(-offset) for track in sound], in_band=is_in_band(video))
                 self._sequence += 1
                 wall_time = self._arrivals.wall(start)
                 yield Segment(self._stream, self._sequence - 1, data, start, wall_time=wall_time, discontinuity=leaps)
@@ -108,26 +112,30 @@ class Receiver:
             return max(timestamp - self._timestamp, skipped)
         return max(waited, skipped)
 
-    def _packets(self, container: InputContainer, video: VideoStream) -> Iterator[tuple[int, VideoPacket]]:
-        """Each packet, with the number of its unbroken run. A failure ends them quietly, so that the last are used."""
-        run = size = 0
-        clock, damaged = None, False
+    def _packets(self, container: InputContainer, video: VideoStream) -> Iterator["av.Packet[Any]"]:
+        """The packets of all tracks. A failure ends them quietly, so that the last are used."""
+        size = 0
         try:
             for packet in demux(container):
-                if packet.stream.index != video.index:
-                    self._check()
-                    continue
-                self._heard_at = time.monotonic()
-                if packet.is_keyframe:
-                    self._keyframe_at, size = self._heard_at, 0
-                if (size := size + packet.size) > MAX_SEGMENT_BYTES:
-                    raise VideoError(f"no I-frame in {MAX_SEGMENT_BYTES:,} bytes")
-                if packet.dts is not None:
-                    step = 0 if clock is None else (packet.dts - clock) * (video.time_base or 1)
-                    run += not 0 <= step <= (JITTER if damaged or packet.is_corrupt else MAX_HOLD)
-                    clock = packet.dts
-                damaged = packet.is_corrupt
-                yield run, packet
+                if packet.stream.index == video.index:
+                    self._heard_at = time.monotonic()
+                    if packet.is_keyframe:
+                        self._keyframe_at, size = self._heard_at, 0
+                    if (size := size + packet.size) > MAX_SEGMENT_BYTES:
+                        raise VideoError(f"no I-frame in {MAX_SEGMENT_BYTES:,} bytes")
+                yield packet
                 self._check()
         except (av.FFmpegError, VideoError, TimeoutError) as error:
             self._error = error
+
+
+def _runs(packets: Iterator[VideoPacket], tick: Fraction, step_back: float) -> Iterator[tuple[int, VideoPacket]]:
+    """Each packet, with the number of its unbroken run."""
+    run, clock, damaged = 0, None, False
+    for packet in packets:
+        if packet.dts is not None:
+            step = 0 if clock is None else (packet.dts - clock) * tick
+            run += not -step_back <= step <= (JITTER if damaged or packet.is_corrupt else MAX_HOLD)
+            clock = packet.dts
+        damaged = packet.is_corrupt
+        yield run, packet

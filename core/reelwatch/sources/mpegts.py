@@ -1,21 +1,15 @@
 """The tables of MPEG-TS, which say what its tracks are. A demuxer cannot follow them to another video codec."""
 
-import zlib
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-PACKET_BYTES = 188
+from reelwatch.video.programs import PACKET_BYTES, SYNC, Program, program_map, program_maps
 
-_SYNC = 0x47
 _RECOGNISED_PACKETS = 16
-_PROGRAM_MAP = 0x02
+_NULL_PID = 0x1FFF
 _VIDEO_TYPES = {0x01, 0x02, 0x10, 0x1B, 0x24, 0x33}
 """MPEG-1, MPEG-2, MPEG-4, H.264, HEVC and VVC, as ISO/IEC 13818-1 numbers them."""
-
-_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
-
-_Tracks = set[tuple[int, int]]
 
 
 class Flow:
@@ -24,7 +18,7 @@ class Flow:
     def __init__(self, chunks: Iterator[bytes], check: Callable[[], None]) -> None:
         self._chunks, self._check = chunks, check
         self._ready = self._unchecked = b""
-        self._programs: dict[int, _Tracks] = {}
+        self.programs: dict[int, Program] = {}
         self._changed = False
         self.error: Exception | None = None
         """What ended the flow. It is kept from the demuxer, which then gives up the packets that it holds."""
@@ -52,25 +46,22 @@ class Flow:
 
     def _scan(self, data: bytes) -> int:
         """How many of these bytes are known to belong to the current part."""
-        array = np.frombuffer(data, np.uint8)
-        end = max(len(data) - PACKET_BYTES, 0)
-        starts = (array[:end] == _SYNC) & (array[PACKET_BYTES:] == _SYNC) & (array[1 : end + 1] & 0xC0 == 0x40)
-        for start in np.flatnonzero(starts).tolist():
-            if table := _program_map(data[start : start + PACKET_BYTES]):
-                program, tracks = table
-                if self._programs.setdefault(program, tracks) != tracks:
-                    self._programs[program], self._changed = tracks, True
-                    return int(start)
-        return end
+        for start, program in program_maps(data):
+            before = self.programs.get(program.number, program)
+            self.programs[program.number] = program
+            if _video_tracks(before) != _video_tracks(program):
+                self._changed = True
+                return start
+        return max(len(data) - PACKET_BYTES, 0)
 
 
 def is_transport_stream(data: bytes) -> bool:
-    return data[: 2 * PACKET_BYTES : PACKET_BYTES] == bytes([_SYNC, _SYNC])
+    return data[: 2 * PACKET_BYTES : PACKET_BYTES] == bytes([SYNC, SYNC])
 
 
 def padded(segment: bytes) -> bytes:
     """With null packets after it, if it is too short for FFmpeg to know it for MPEG-TS."""
-    null = bytes([_SYNC, 0x1F, 0xFF, 0x10]).ljust(PACKET_BYTES, b"\xff")
+    null = bytes([SYNC, 0x1F, 0xFF, 0x10]).ljust(PACKET_BYTES, b"\xff")
     return segment + null * (_RECOGNISED_PACKETS - len(segment) // PACKET_BYTES)
 
 
@@ -81,27 +72,24 @@ def tables(segment: bytes) -> bytes:
         packet = segment[start : start + PACKET_BYTES]
         if packet[1:3] == b"\x40\x00":
             association = packet
-        elif association and packet[1] & 0x40 and _program_map(packet):
+        elif association and packet[1] & 0x40 and program_map(packet):
             return association + packet
     return b""
 
 
-def _program_map(packet: bytes) -> tuple[int, _Tracks] | None:
-    """The program's number and its video tracks as (type, PID), if the packet holds a whole, sound program map."""
-    payload = packet[5 + packet[4] :] if packet[3] & 0x20 else packet[4:]
-    section = payload[1 + payload[0] :] if payload else b""
-    length = 3 + (int.from_bytes(section[1:3]) & 0xFFF)
-    if not 16 <= length <= len(section) or section[0] != _PROGRAM_MAP or _crc(section[:length]):
-        return None
-    tracks = set()
-    at = 12 + (int.from_bytes(section[10:12]) & 0xFFF)
-    while at + 5 <= length - 4:
-        if section[at] in _VIDEO_TYPES:
-            tracks.add((section[at], int.from_bytes(section[at + 1 : at + 3]) & 0x1FFF))
-        at += 5 + (int.from_bytes(section[at + 3 : at + 5]) & 0xFFF)
-    return int.from_bytes(section[3:5]), tracks
+def cut_at(data: bytes, position: int) -> tuple[bytes, bytes]:
+    """The bytes before a packet, and those from it on. The rest of any sound that has begun stays with the first."""
+    count = (len(data) - position) // PACKET_BYTES
+    packets = np.frombuffer(data, np.uint8, count * PACKET_BYTES, position).reshape(count, PACKET_BYTES)
+    pids = (packets[:, 1].astype(int) & 0x1F) << 8 | packets[:, 2]
+    continues = np.zeros(count, bool)
+    if (packets[:, 0] == SYNC).all():
+        for pid in set(pids.tolist()) - {_NULL_PID}:
+            own = pids == pid
+            continues |= own & ~np.logical_or.accumulate(own & (packets[:, 1] & 0x40 > 0))
+    rest = packets[~continues].tobytes() + data[position + count * PACKET_BYTES :]
+    return data[:position] + packets[continues].tobytes(), rest
 
 
-def _crc(section: bytes) -> int:
-    """CRC-32/MPEG-2, which is zlib's with the bits reversed. It is 0 over a section that ends in its own."""
-    return zlib.crc32(section.translate(_REVERSED)) ^ 0xFFFFFFFF
+def _video_tracks(program: Program) -> dict[int, int]:
+    return {pid: kind for pid, kind in program.tracks.items() if kind in _VIDEO_TYPES}

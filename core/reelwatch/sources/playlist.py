@@ -12,6 +12,8 @@ from reelwatch.sources.locations import describe
 
 ENOUGH_LINES = 360
 """The smallest rendition with this many lines is watched: larger ones cost more to decode and match no better."""
+MAX_SOUND_RENDITIONS = 4
+"""Each is one more download for every segment."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,8 @@ class MediaPlaylist:
 class MasterPlaylist:
     rendition: str
     """The URI of the media playlist to watch."""
+    sound: list[str]
+    """The URIs of the playlists that hold its sound, the default first."""
 
 
 def is_playlist(data: bytes) -> bool:
@@ -62,7 +66,8 @@ def parse_playlist(data: bytes, location: str) -> MediaPlaylist | MasterPlaylist
     try:
         parsed = m3u8.parse(_text(data))
         if parsed["playlists"]:
-            return MasterPlaylist(max(parsed["playlists"], key=_preference)["uri"])
+            variant = max(parsed["playlists"], key=_preference)
+            return MasterPlaylist(variant["uri"], _sound(variant, parsed["media"]))
         if methods := [key["method"] for key in parsed["keys"] if key and key["method"] != "NONE"]:
             raise VideoError(f"{name}: encrypted playlists are not supported (method {methods[0]!r})")
         return MediaPlaylist(
@@ -86,6 +91,14 @@ def _preference(rendition: dict[str, Any]) -> tuple[int, int, float]:
     info = rendition["stream_info"]
     lines = min(int(side) for side in info.get("resolution", "0x0").strip('"').lower().split("x"))
     return min(lines, ENOUGH_LINES), -lines, info.get("bandwidth", 0) * (-1 if lines else 1)
+
+
+def _sound(variant: dict[str, Any], media: list[dict[str, Any]]) -> list[str]:
+    group = variant["stream_info"].get("audio")
+    own = [entry for entry in media if entry.get("type") == "AUDIO" and group and entry.get("group_id") == group]
+    own.sort(key=lambda entry: entry.get("default") != "YES")
+    uris = dict.fromkeys(entry.get("uri") for entry in own)
+    return [uri for uri in uris if uri and uri != variant["uri"]][:MAX_SOUND_RENDITIONS]
 
 
 def _entries(segments: list[dict[str, Any]]) -> list[ListedSegment]:

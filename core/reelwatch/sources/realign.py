@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import MAX_SEGMENT_BYTES, Segment
-from reelwatch.sources.mpegts import is_transport_stream, padded, tables
+from reelwatch.sources.mpegts import cut_at, is_transport_stream, padded, tables
 from reelwatch.video.decode import open_video
 
 
@@ -64,14 +64,15 @@ class Realigner:
         if len(keyframes) == 1:
             return None, segment
         position, seconds = keyframes[-1]
+        before, after = cut_at(segment.data, position)
         rest = replace(
             segment,
-            data=tables(segment.data) + segment.data[position:],
+            data=tables(segment.data) + after,
             start=(segment.start or 0.0) + seconds,
             wall_time=segment.wall_time and segment.wall_time + seconds,
             discontinuity=False,
         )
-        return replace(segment, data=segment.data[:position]), rest
+        return replace(segment, data=before), rest
 
 
 def _keyframes(data: bytes) -> list[_Keyframe] | None:

@@ -1,8 +1,7 @@
 """Cuts a video file into segments at its I-frames, copying packets and never encoding."""
 
-import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,18 +11,18 @@ from av.video.stream import VideoStream
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
-from reelwatch.sources.locations import TIMEOUT_SECONDS, describe, is_remote, tls_options
-from reelwatch.video.packets import Group, VideoPacket, picture_track, timed_groups
+from reelwatch.sources.locations import TIMEOUT_SECONDS, Fetcher, describe, is_remote, tls_options
+from reelwatch.sources.muxing import Cut, mux
+from reelwatch.video.decode import open_container
+from reelwatch.video.packets import Group, demux, is_joinable, picture_track, timed_groups
+from reelwatch.video.programs import Program
+from reelwatch.video.soundtrack import HEAD_BYTES, Soundtrack, programs_of, sound_tracks
 
 SEGMENT_SECONDS = 2.0
 SEGMENT_BYTES = 4 << 20
 """Bulky video, such as ProRes, is cut at the first I-frame past this size, so that it fits in a message."""
-
-_CONTAINERS = {
-    **dict.fromkeys(["av1", "h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "vp9", "vvc"], "mp4"),
-    **dict.fromkeys(["dnxhd", "h263", "mjpeg", "png", "prores", "qtrle"], "mov"),
-}
-"""These keep rotation and sample aspect ratio. Other codecs go into NUT, which takes nearly any."""
+REACH_SECONDS = 60.0
+"""How far after its pictures a file's sound is looked for."""
 
 
 def cut_segments(source: str, stream: str) -> Iterator[Segment]:
@@ -34,9 +33,15 @@ def cut_segments(source: str, stream: str) -> Iterator[Segment]:
         with _open(source) as container:
             video = picture_track(container)
             time_base = video.time_base or Fraction(1)
-            for sequence, cut in enumerate(join_groups(timed_groups(container, video), time_base)):
-                start = float(cut.start * time_base)
-                yield Segment(stream, sequence, mux(video, cut), start=start, discontinuity=cut.spliced)
+            whole = bool(container.size)  # what has no size may be live, and must not wait for sound
+            tracks = sound_tracks(container, video, _programs(source) if whole else ())
+            packets, reach = demux(container, video, *tracks.values()), REACH_SECONDS if whole else 0.0
+            soundtrack = Soundtrack(packets, video, tracks, joinable=is_joinable(container), reach=reach)
+            groups = timed_groups(container, video, soundtrack.pictures())
+            for sequence, cut in enumerate(join_groups(groups, time_base)):
+                shift, start, end = (float(ticks * time_base) for ticks in (cut.shift, cut.start, cut.end))
+                data = mux(video, cut, soundtrack.take(cut.packets[0], shift, start, end))
+                yield Segment(stream, sequence, data, start=start, discontinuity=cut.spliced)
     except VideoError as error:
         raise VideoError(f"{name}: {error}") from None
     except av.FFmpegError as error:
@@ -53,19 +58,19 @@ def _open(source: str) -> InputContainer:
     return av.open(path, container_options={"protocol_whitelist": "file"}, metadata_errors="replace")
 
 
-@dataclass(slots=True)
-class Cut:
-    """The packets of one segment."""
+def _programs(source: str) -> Iterator[Program]:
+    with suppress(VideoError), closing(Fetcher()) as fetcher:
+        yield from programs_of(fetcher.read(source, range(HEAD_BYTES))[0])
 
-    packets: list[VideoPacket]
-    start: int
-    spliced: bool
-    extradata: bytes | None
-    """The codec's set-up data, where the file has changed it since its header."""
 
-    @property
-    def end(self) -> int:
-        return max((packet.pts or 0) + (packet.duration or 0) for packet in self.packets)
+@contextmanager
+def unpacked(segment: bytes) -> Iterator[tuple[VideoStream, list[Group], Soundtrack]]:
+    """A segment's packets, to be written again."""
+    with open_container(segment, sound=True) as container:
+        video = picture_track(container)
+        tracks = sound_tracks(container, video, programs_of(segment))
+        soundtrack = Soundtrack(demux(container), video, tracks, joinable=is_joinable(container))
+        yield video, list(timed_groups(container, video, soundtrack.pictures())), soundtrack
 
 
 def join_groups(groups: Iterable[Group], time_base: Fraction) -> Iterator[Cut]:
@@ -73,7 +78,7 @@ def join_groups(groups: Iterable[Group], time_base: Fraction) -> Iterator[Cut]:
     cut = None
     extradata = None
     size = 0
-    for group, spliced, _, _ in groups:
+    for group, spliced, shift, _ in groups:
         if changed := group[0].has_sidedata("new_extradata"):
             extradata = bytes(group[0].get_sidedata("new_extradata"))
         if cut and (spliced or changed):
@@ -83,7 +88,7 @@ def join_groups(groups: Iterable[Group], time_base: Fraction) -> Iterator[Cut]:
         if cut is None:
             # In an open group, the frames shown before the I-frame need the group before it.
             group = [packet for packet in group if (packet.pts or 0) >= first]
-            cut, size = Cut([], max(first, 0), spliced, extradata), 0
+            cut, size = Cut([], max(first, 0), spliced, extradata, shift), 0
         cut.packets += group
         size += sum(packet.size for packet in group)
         end = cut.end
@@ -92,51 +97,3 @@ def join_groups(groups: Iterable[Group], time_base: Fraction) -> Iterator[Cut]:
             cut = None
     if cut:
         yield cut
-
-
-def mux(video: VideoStream, cut: Cut, container: str | None = None) -> bytes:
-    """The cut as a file of its own: in the given container, or else the one that suits its codec."""
-    codec = video.codec_context
-    container = container or _CONTAINERS.get(codec.codec.canonical_name, "nut")
-    if cut.packets[0].has_sidedata("palette"):
-        raise VideoError(f"{codec.name} video with a palette cannot be cut into segments; convert it to H.264")
-    buffer = io.BytesIO()
-    with av.open(buffer, "w", format=container, container_options={"fflags": "+bitexact"}) as output:
-        try:
-            track = output.add_stream_from_template(video, opaque=True)
-        except ValueError:
-            raise VideoError(f"{codec.name} video cannot be cut into segments; convert it to H.264") from None
-        if codec.name in ("magicyuv", "rawvideo", "utvideo"):
-            track.codec_context.codec_tag = _fourcc(video)
-        if video.sample_aspect_ratio:
-            track.codec_context.sample_aspect_ratio = video.sample_aspect_ratio
-        if cut.extradata:
-            track.codec_context.extradata = cut.extradata
-        _set_decoding_times(cut.packets)
-        for packet in cut.packets:
-            packet.stream = track
-            output.mux(packet)
-    return buffer.getvalue()
-
-
-def _fourcc(video: VideoStream) -> str:
-    """The code from which the decoders of uncompressed and lossless video learn its pixel layout."""
-    codec = video.codec_context
-    if codec.name != "rawvideo" or codec.codec_tag in ("YV12", "YV16", "YV24"):  # these also say: V before U
-        return codec.codec_tag
-    encoder = av.CodecContext.create("rawvideo", "w")  # other files may leave the layout unnamed, but this names it
-    encoder.width, encoder.height, encoder.pix_fmt = codec.width, codec.height, codec.pix_fmt
-    encoder.time_base = Fraction(1)
-    encoder.open()
-    return encoder.codec_tag
-
-
-def _set_decoding_times(packets: list[VideoPacket]) -> None:
-    """Muxers want decoding times that rise and never pass the presentation times. Many files have none."""
-    shown = [packet.pts or 0 for packet in packets]
-    rising = sorted(shown)
-    for index in range(1, len(rising)):
-        rising[index] = max(rising[index], rising[index - 1] + 1)
-    delay = max(slot - pts for slot, pts in zip(rising, shown, strict=True))
-    for packet, slot in zip(packets, rising, strict=True):
-        packet.dts = slot - delay

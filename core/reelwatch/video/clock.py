@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from reelwatch.model.segment import Segment
 from reelwatch.video.footage import Screening
+from reelwatch.video.packets import unwrapped
 
-_WRAP = (1 << 33) / 90_000
-"""MPEG-TS timestamps start again after this many seconds."""
 _MAX_LEAP = 600.0
 """A timestamp further ahead than this was reset, rather than following a gap."""
 JITTER = 0.25
@@ -37,7 +36,7 @@ class Clock:
         elif self.sequence is None:
             start = 0.0
         else:
-            leap = (screening.timestamp - self.timestamp + _WRAP / 2) % _WRAP - _WRAP / 2
+            leap = unwrapped(screening.timestamp - self.timestamp)
             follows = not segment.discontinuity and -JITTER <= leap <= _MAX_LEAP
             missing = (segment.sequence - self.sequence - 1) * self.duration if segment.epoch else 0.0
             start = self.end + (leap if follows else missing + screening.lead)

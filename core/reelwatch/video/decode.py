@@ -2,8 +2,9 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
@@ -13,6 +14,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.stream import Discard
 from numpy.typing import NDArray
 
 from reelwatch.model.errors import VideoError
@@ -168,12 +170,28 @@ def _check_size(width: int, height: int) -> None:
         raise VideoError(f"has frames of {width}x{height} pixels; the limit is {MAX_PIXELS:,} pixels")
 
 
-def open_container(source: Path | bytes) -> InputContainer:
+@cache
+def _video_decoders() -> str:
+    codecs = []
+    for name in av.codecs_available:
+        with suppress(ValueError):
+            codecs.append(av.Codec(name))
+    return ",".join(codec.name for codec in codecs if codec.type == "video")
+
+
+def open_container(source: Path | bytes, *, sound: bool = False) -> InputContainer:
+    """Without `sound`, a segment's sound is not probed and its packets are passed over."""
     options = {"skip_frame": "all"}  # probing then parses the first frames without decoding them
     if isinstance(source, bytes):
         options |= {"format_whitelist": SEGMENT_FORMATS, "protocol_whitelist": "none", "fpsprobesize": "0"}
         options |= {"analyzeduration": "1", "skip_estimate_duration_from_pts": "1"}  # the packets will tell
-        return av.open(io.BytesIO(source), "r", options=options, metadata_errors="replace")
+        # FFmpeg knows LATM only by its frames, which may begin anywhere in the segment.
+        whole = {"analyzeduration": str(600 * av.time_base), "probesize": str(len(source) + 32)}
+        options |= whole if sound else {"codec_whitelist": _video_decoders()}
+        container = av.open(io.BytesIO(source), "r", options=options, metadata_errors="replace")
+        for track in () if sound else container.streams.audio:
+            track.discard = Discard.all
+        return container
     return av.open(f"file:{source}", "r", options=options | {"protocol_whitelist": "file"}, metadata_errors="replace")
 
 

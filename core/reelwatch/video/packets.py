@@ -17,6 +17,8 @@ VideoPacket: TypeAlias = "av.Packet[VideoStream]"
 SPLICE_SECONDS = 10
 """In formats that can be joined end to end, such as MPEG-TS, a longer leap of the clock is a splice, not a pause."""
 
+_WRAP = (1 << 33) / 90_000
+"""MPEG-TS timestamps start again after this many seconds."""
 _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg draws text files as video
 
 
@@ -45,6 +47,16 @@ def picture_track(container: InputContainer) -> VideoStream:
     if video.codec_context.name in _TEXT_CODECS:
         raise VideoError("is text, not video")
     return video
+
+
+def unwrapped(seconds: float) -> float:
+    """The difference between two timestamps, less any wrap of the clock between them."""
+    return (seconds + _WRAP / 2) % _WRAP - _WRAP / 2
+
+
+def is_joinable(container: InputContainer) -> bool:
+    """Whether files of this format can be joined end to end, so that their clock may leap."""
+    return Flags.ts_discont in Flags(container.format.flags)
 
 
 def demux(container: InputContainer, *tracks: Stream) -> Iterator["av.Packet[Any]"]:
@@ -88,7 +100,7 @@ def _groups(
     container: InputContainer, video: VideoStream, packets: Iterable[VideoPacket]
 ) -> Iterator[tuple[list[VideoPacket], bool, int]]:
     """Leaves out packets that no I-frame comes before, at the start of the file or after a splice."""
-    joinable = Flags.ts_discont in Flags(container.format.flags)
+    joinable = is_joinable(container)
     leap = int(SPLICE_SECONDS / (video.time_base or Fraction(1)))
     group: list[VideoPacket] = []
     spliced, skipped = False, 0

@@ -1,25 +1,36 @@
 """A file's or a segment's sound, as mono samples on the clock of its pictures."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
 from av.audio.stream import AudioStream
-from av.format import Flags
+from av.container import InputContainer
+from av.video.stream import VideoStream
 
+from reelwatch.model.errors import VideoError
 from reelwatch.video.decode import open_container
-from reelwatch.video.packets import SPLICE_SECONDS, demux
+from reelwatch.video.packets import demux, is_joinable, picture_track, timed_groups
 from reelwatch.video.picture import Floats
+from reelwatch.video.soundtrack import MAX_TRACKS, SoundPacket, Soundtrack, Timed, programs_of, seconds, sound_tracks
+
+__all__ = ["MAX_TRACKS", "SAMPLE_RATE", "Piece", "read_sound"]
 
 SAMPLE_RATE = 8000
-MAX_TRACKS = 8
 
 _JITTER = 0.02
 """A frame that is due within this many seconds of the last one's end follows on from it."""
-_PIECE_FRAMES = 250
+_PIECE_SECONDS = 5.0
+_LATM_FRAMES = 100
+_MIN_RATE = 4000
+"""A header that gives a lower sample rate is damaged, and would make a few bytes last for hours."""
+_SEGMENT_SECONDS, _SEGMENT_PIECES = 660.0, 1000
+"""The most that is read of one track of a segment, whatever its bytes claim."""
 
 
 class Piece(NamedTuple):
@@ -35,47 +46,106 @@ class Piece(NamedTuple):
 
 
 def read_sound(source: Path | bytes, origin: float, most_tracks: int = MAX_TRACKS) -> Iterator[Piece]:
-    """Each track's pieces in order, timed from the timestamp `origin`. What cannot be decoded is left out."""
+    """Each track's pieces in order, timed from the timestamp `origin`. What cannot be decoded is left out.
+
+    A segment's sound may begin before its pictures and end before or after them. Its neighbours have the rest.
+    """
     tracks: dict[int, _Track] = {}
-    with suppress(av.FFmpegError), open_container(source) as container:
-        streams = [stream for stream in container.streams.audio if stream.codec_context is not None][:most_tracks]
-        joinable = Flags.ts_discont in Flags(container.format.flags)
-        tracks = {stream.index: _Track(number, stream, origin, joinable) for number, stream in enumerate(streams)}
-        for packet in demux(container, *streams) if streams else ():
-            yield from tracks[packet.stream.index].take(packet)
+    with suppress(av.FFmpegError, OSError), open_container(source, sound=True) as container:
+        video = None
+        with suppress(VideoError):
+            video = picture_track(container)
+        streams = dict(list(sound_tracks(container, video, programs_of(source)).items())[:most_tracks])
+        tracks = {number: _Track(number, stream, isinstance(source, bytes)) for number, stream in streams.items()}
+        for number, time, packet in _packets(container, video, streams) if streams else ():
+            yield from tracks[number].take(packet, time - origin)
     for track in tracks.values():
         yield from track.finish()
 
 
+def _packets(
+    container: InputContainer, video: VideoStream | None, streams: dict[int, AudioStream]
+) -> Iterator[tuple[int, float, SoundPacket]]:
+    """Each packet with its track's number and its timestamp, which runs on across splices as the pictures' does."""
+    if video is None or not is_joinable(container):
+        numbers = {stream.index: number for number, stream in streams.items()}
+        for packet in demux(container, *streams.values()):
+            yield numbers[packet.stream_index], seconds(packet, packet.pts), packet
+        return
+    soundtrack = Soundtrack(demux(container), video, streams, joinable=True)
+    tick, zero = float(video.time_base or 1), None
+
+    def take(start: float, end: float) -> Iterator[tuple[int, float, SoundPacket]]:
+        for sound in soundtrack.take(keyframe, shift, start, end):
+            yield from ((sound.number, time, packet) for time, packet in sound.packets)
+
+    for group in timed_groups(container, video, soundtrack.pictures()):
+        first, zero = zero is None, group.shift if zero is None else zero
+        keyframe, shift = group.packets[0], (group.shift - zero) * tick
+        end = max((packet.pts or 0) + (packet.duration or 0) for packet in group.packets)
+        yield from take(-inf if first else ((keyframe.pts or 0) - zero) * tick, (end - zero) * tick)
+    if zero is not None:
+        yield from take(inf, inf)
+
+
+def _has_latm_setup(packet: SoundPacket) -> bool:
+    """After the 3 bytes of its header, a frame's first bit is useSameStreamMux (ISO/IEC 14496-3, 1.7.3)."""
+    return packet.size > 3 and bytes(packet)[3] < 0x80
+
+
 class _Track:
-    def __init__(self, number: int, stream: AudioStream, origin: float, joinable: bool) -> None:
-        self._number, self._decoder, self._origin, self._joinable = number, stream.codec_context, origin, joinable
+    def __init__(self, number: int, stream: AudioStream, of_segment: bool) -> None:
+        self._number, self._decoder = number, stream.codec_context
+        self._seconds_left = _SEGMENT_SECONDS if of_segment else inf
+        self._pieces_left = _SEGMENT_PIECES if of_segment else inf
         self._resampler: av.AudioResampler | None = None
         self._shape: tuple[str, str, int] | None = None
         self._start = self._due = 0.0
         self._mono: list[av.AudioFrame] = []
+        self._early = deque[Timed](maxlen=_LATM_FRAMES) if self._decoder.name == "aac_latm" else None
+        """LATM repeats its set-up only now and then. The frames before the first wait for it."""
 
-    def take(self, packet: "av.Packet[AudioStream]") -> Iterator[Piece]:
-        with suppress(av.FFmpegError):
-            for frame in self._decoder.decode(packet):
-                time = self._due if frame.time is None else frame.time - self._origin
-                if self._joinable and self._shape and not -1 < time - self._due <= SPLICE_SECONDS:
-                    self._origin, time = self._origin + time - self._due, self._due  # the pictures run on too
-                shape = frame.format.name, frame.layout.name, frame.sample_rate
-                if self._resampler is None or shape != self._shape or abs(time - self._due) > _JITTER:
-                    yield from self.finish()
-                    self._resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
-                    self._shape, self._start, self._due = shape, time, time
-                frame.pts = None
-                self._due += frame.samples / frame.sample_rate
-                self._mono += self._resampler.resample(frame)
-                if len(self._mono) >= _PIECE_FRAMES:
-                    yield self._piece()
+    def take(self, packet: SoundPacket, time: float) -> Iterator[Piece]:
+        if self._early is not None:
+            if not _has_latm_setup(packet):
+                self._early.append((time, packet))
+                return
+            early, self._early = self._early, None
+            with suppress(av.FFmpegError):
+                self._decoder.decode(packet)
+            self._decoder.flush_buffers()
+            for before, held in early:
+                yield from self._decode(held, before)
+        yield from self._decode(packet, time)
+
+    def _decode(self, packet: SoundPacket, time: float) -> Iterator[Piece]:
+        shift = time - seconds(packet, packet.pts)
+        with suppress(av.FFmpegError, ValueError):
+            for frame in self._decoder.decode(packet) if self._has_room else ():
+                if frame.sample_rate >= _MIN_RATE and self._has_room:
+                    yield from self._add(frame, self._due if frame.pts is None else seconds(packet, frame.pts) + shift)
+
+    @property
+    def _has_room(self) -> bool:
+        return self._seconds_left > 0 and self._pieces_left > 0
+
+    def _add(self, frame: av.AudioFrame, time: float) -> Iterator[Piece]:
+        shape = frame.format.name, frame.layout.name, frame.sample_rate
+        if self._resampler is None or shape != self._shape or abs(time - self._due) > _JITTER:
+            yield from self.finish()
+            self._resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, threads=1)
+            self._shape, self._start, self._due = shape, time, time
+        frame.pts = None
+        self._due += frame.samples / frame.sample_rate
+        self._seconds_left -= frame.samples / frame.sample_rate
+        self._mono += self._resampler.resample(frame)
+        if self._mono and self._due - self._start >= _PIECE_SECONDS:
+            yield self._piece()
 
     def finish(self) -> Iterator[Piece]:
         resampler, self._resampler = self._resampler, None
         if resampler:
-            with suppress(av.FFmpegError):
+            with suppress(av.FFmpegError, ValueError):
                 self._mono += resampler.resample(None)
         if self._mono:
             yield self._piece()
@@ -84,4 +154,5 @@ class _Track:
         planes = [np.frombuffer(frame.planes[0], np.float32, frame.samples) for frame in self._mono]  # type: ignore[call-overload]
         piece = Piece(self._number, self._start, np.nan_to_num(np.concatenate(planes)).clip(-4, 4))
         self._start, self._mono = piece.end, []
+        self._pieces_left -= 1
         return piece
