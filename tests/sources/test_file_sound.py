@@ -8,7 +8,9 @@ import av
 import numpy as np
 import pytest
 
+from reelwatch.model.segment import Segment
 from reelwatch.sources.follow import read_segments
+from reelwatch.sources.splitting import split
 from reelwatch.video import soundtrack
 from tests.sources.following import placed
 from tests.sources.test_stream_time import checksums, stdin
@@ -183,3 +185,12 @@ def test_a_damaged_track_costs_only_itself(tmp_path, name, codec):
     assert_video_is_whole(segments, path)
     assert_heard(heard(segments), 0, 6, track=1, seed=1)
     assert_heard(heard(segments), 4, 6)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("clip.ts", "aac"), ("clip.mp4", "aac"), ("clip.mp4", "pcm_s16le")])
+def test_the_pieces_of_a_split_segment_keep_its_sound(tmp_path, name, codec):
+    data = write(tmp_path / name, Track(codec), Track("mp2", 1), first=10).read_bytes()
+    pieces, _ = split(Segment("tv", 0, data, start=0.0), len(data) // 2)
+    assert max(len(piece.data) for piece in pieces) <= len(data) // 2
+    assert_heard(heard(pieces), 0, 6)
+    assert_heard(heard(pieces), 0, 6, track=1, seed=1)

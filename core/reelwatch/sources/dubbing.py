@@ -67,12 +67,7 @@ class Dubber:
                 return segment
             own = soundtrack.take(cut.packets[0], cut.shift * tick, -inf, inf)
             sound = [*own, *(track._replace(number=len(own) + track.number) for track in separate)]
-            # Onto stream time, for MP4 would hide the sound before 0, and sound that came late begins there.
-            ticks = round(start / tick)
-            for packet in cut.packets:
-                packet.pts = (packet.pts or 0) + ticks
-            sound = [track.moved(ticks * tick) for track in sound if track.number < MAX_TRACKS]
-            data = mux(video, cut, sound, in_band=is_in_band(video))
+            data = mux(video, cut, [track for track in sound if track.number < MAX_TRACKS], in_band=is_in_band(video))
         return replace(segment, data=data, start=start, wall_time=wall_time)
 
     def _sound(self, video: Span, live: bool) -> list[Sound]:

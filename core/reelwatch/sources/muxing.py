@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from math import ceil
+from math import ceil, inf
 from operator import itemgetter
 from typing import Any
 
@@ -31,6 +31,8 @@ _CONTAINERS = {
 _SELF_DESCRIBING = "h264", "hevc", "mpeg2video"
 _MPEGTS_SOUND = {"aac", "aac_latm", "ac3", "dts", "eac3", "mp2", "mp3", "opus", "s302m", "truehd"}
 """The muxer takes other codecs too, but writes them as data that nothing can read."""
+_PRIMING = 0.1
+"""Sound that begins no more seconds than this before 0 is the encoder's run-up."""
 _VIDEO_ID = 0x100
 _PROBED_FRAMES = 4
 """These go before any sound, since the monitor stops probing after a few packets of any track."""
@@ -103,7 +105,7 @@ def _warn_once(codec: str) -> None:
 
 def _carries(container: str, sound: Sound) -> bool:
     try:
-        with _output(io.BytesIO(), container, [sound]) as output:
+        with _output(io.BytesIO(), container, [sound], None) as output:
             output.mux([packet for _, packet in _add_sound(output, sound)])
     except (av.FFmpegError, ValueError):
         return False
@@ -111,13 +113,15 @@ def _carries(container: str, sound: Sound) -> bool:
 
 
 @contextmanager
-def _output(buffer: io.BytesIO, container: str, sound: Sequence[Sound]) -> Iterator[OutputContainer]:
+def _output(buffer: io.BytesIO, container: str, sound: Sequence[Sound], cut: Cut | None) -> Iterator[OutputContainer]:
     options = {"fflags": "+bitexact"}
     if sound:
         # Keep the ids and the order that are given. NUT's index aborts the process if it dislikes a timestamp.
         options |= {"use_stream_ids_as_track_ids": "1", "max_interleave_delta": "1", "write_index": "0"}
     earliest = min((track.packets[0][0] for track in sound if track.packets), default=0.0)
-    if earliest < 0 and container in ("mpegts", "nut"):  # they have no negative times, and see only the first coming
+    hides_pictures = cut is not None and (cut.packets[0].pts or 0) < 0
+    # MPEG-TS and NUT have no times before 0, and MP4 hides them.
+    if earliest < (0 if container in ("mpegts", "nut") else -inf if hides_pictures else -_PRIMING):
         options["output_ts_offset"] = str(ceil(-earliest))
     with av.open(buffer, "w", format=container, container_options=options) as output:
         yield output
@@ -125,7 +129,7 @@ def _output(buffer: io.BytesIO, container: str, sound: Sequence[Sound]) -> Itera
 
 def _write(video: VideoStream, cut: Cut, sound: Sequence[Sound], container: str) -> bytes:
     buffer = io.BytesIO()
-    with _output(buffer, container, sound) as output:
+    with _output(buffer, container, sound, cut) as output:
         _add_video(output, video, cut)
         placed: list[_Placed] = [(seconds(packet, packet.dts), packet) for packet in cut.packets]
         earliest = placed[:_PROBED_FRAMES][-1][0]

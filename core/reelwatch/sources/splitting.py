@@ -4,13 +4,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
+from math import inf
+
+import av
+from av.video.stream import VideoStream
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
-from reelwatch.sources.mpegts import is_transport_stream, padded, tables
-from reelwatch.sources.remux import Cut, mux
-from reelwatch.video.decode import open_video
+from reelwatch.sources.mpegts import cut_at, is_transport_stream, padded, tables
+from reelwatch.sources.muxing import Cut, mux
+from reelwatch.sources.remux import unpacked
 from reelwatch.video.packets import Group
+from reelwatch.video.soundtrack import Sound, Soundtrack
 
 _FILL = 0.95
 """The share of the limit that pieces are planned to fill. The rest is for their containers."""
@@ -22,17 +27,18 @@ def split(segment: Segment, limit: int) -> tuple[list[Segment], float | None]:
     The pieces keep its sequence number. One is over `limit` bytes where the I-frames lie too far apart.
     """
     seconds = None
-    with suppress(VideoError), open_video(segment.data) as video:
-        if not (groups := list(video.groups())):
+    with suppress(VideoError, av.FFmpegError), unpacked(segment.data) as (video, groups, soundtrack):
+        if not groups:
             return [], None
+        tick = float(video.time_base or 1)
         lead = groups[0].skipped * (groups[0].packets[0].duration or 0)
-        times = [0.0, *((lead + (group.packets[0].pts or 0)) * video.tick for group in groups[1:])]
-        seconds = (lead + Cut(groups[-1].packets, 0, False, None).end) * video.tick
+        times = [0.0, *((lead + (group.packets[0].pts or 0)) * tick for group in groups[1:])]
+        seconds = (lead + Cut(groups[-1].packets, 0, False, None).end) * tick
         if is_transport_stream(segment.data):
             firsts, parts = _cut_bytes(segment.data, groups, limit)
         else:
-            times[0] = lead * video.tick
-            firsts, parts = _cut_packets(groups, limit)
+            times[0] = lead * tick
+            firsts, parts = _cut_packets(video, groups, soundtrack, limit)
         pieces = [_piece(segment, data, times[first], first) for first, data in zip(firsts, parts, strict=True)]
         return pieces, seconds
     return [], seconds
@@ -44,20 +50,41 @@ def _cut_bytes(data: bytes, groups: Sequence[Group], limit: int) -> tuple[list[i
     sizes = [end - start for start, end in pairwise([*starts.values(), len(data)])]
     indexes, head = list(starts), tables(data)
     firsts = [indexes[place] for place in _firsts(sizes, limit)]
-    bounds = pairwise([*(starts[first] for first in firsts), len(data)])
-    parts = [padded((head if start else b"") + data[start:end]) for start, end in bounds]
+    parts, rest = [], data
+    for first in reversed(firsts[1:]):
+        rest, part = cut_at(rest, starts[first])
+        parts.append(padded(head + part))
+    parts = [padded(rest), *reversed(parts)] if firsts else []
     return (firsts, parts) if all(len(part) < len(data) for part in parts) else ([], [])
 
 
-def _cut_packets(groups: Sequence[Group], limit: int) -> tuple[list[int], list[bytes]]:
-    firsts = list(_firsts([sum(packet.size for packet in group.packets) for group in groups], limit))
-    track, parts = groups[0].packets[0].stream, []
+def _cut_packets(
+    video: VideoStream, groups: Sequence[Group], soundtrack: Soundtrack, limit: int
+) -> tuple[list[int], list[bytes]]:
+    tick = float(video.time_base or 1)
+    ends = [*((group.packets[0].pts or 0) * tick for group in groups[1:]), inf]
+    sounds = [
+        soundtrack.take(group.packets[0], group.shift * tick, -inf, end)
+        for group, end in zip(groups, ends, strict=True)
+    ]
+    sizes = [
+        sum(packet.size for packet in group.packets)
+        + sum(packet.size for track in sound for _, packet in track.packets)
+        for group, sound in zip(groups, sounds, strict=True)
+    ]
+    firsts, parts = list(_firsts(sizes, limit)), []
     for first, end in pairwise([*firsts, len(groups)]):
         start = groups[first].packets[0].pts or 0
         # In an open group, the frames shown before the I-frame need the group before it.
         packets = [packet for group in groups[first:end] for packet in group.packets if (packet.pts or 0) >= start]
-        parts.append(mux(track, Cut(packets, start, False, None)))
+        parts.append(
+            mux(video, Cut(packets, start, False, None), [*map(_joined, zip(*sounds[first:end], strict=True))])
+        )
     return firsts, parts
+
+
+def _joined(parts: Sequence[Sound]) -> Sound:
+    return parts[0]._replace(packets=[timed for part in parts for timed in part.packets])
 
 
 def _firsts(sizes: Sequence[int], limit: int) -> Iterator[int]:

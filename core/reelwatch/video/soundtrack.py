@@ -29,6 +29,7 @@ MAX_STEP_BACK = 0.25
 """A clock that goes back by no more seconds than this was corrected, not reset."""
 
 _PACKET_OVERHEAD = 600
+_LONGEST_PACKET = 0.5
 
 
 class Sound(NamedTuple):
@@ -179,7 +180,8 @@ class Soundtrack:
                 queue.extradata = bytes(packet.get_sidedata("new_extradata"))
             if not sound.packets:
                 sound = sound._replace(extradata=queue.extradata)
-            if queue.given < time < held.clock.end and time + seconds(packet, packet.duration) >= held.clock.start:
+            length = seconds(packet, packet.duration) or _LONGEST_PACKET
+            if queue.given < time < held.clock.end and time + length >= held.clock.start:
                 sound.packets.append((time, packet))
                 queue.given = time
         queue.held = waiting

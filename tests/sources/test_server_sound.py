@@ -1,0 +1,37 @@
+"""Every protocol gives its sound, from a real server."""
+
+import socket
+from contextlib import ExitStack
+
+import pytest
+
+from tests.sources.following import Following, placed
+from tests.sources.servers import KEY, MediaMtx, encoder, free_port
+from tests.sources.test_stream_time import checksums
+from tests.video.sounds import Track, assert_heard, heard, write
+
+pytestmark = pytest.mark.tools
+
+
+def test_each_protocol_gives_its_sound_in_time_with_its_pictures(tmp_path):
+    clip = write(tmp_path / "clip.mp4", Track(), seconds=20)
+    camera = write(tmp_path / "camera.mov", Track("pcm_alaw", layout="mono", rate=8000), seconds=20)
+    udp = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    with MediaMtx(tmp_path, paths={"all_others": {}}).start() as server, ExitStack() as stack:
+        sources = server.sources | {"udp": f"{udp}?localaddr=127.0.0.1"}
+        sources["srt"] = sources["srt"].partition("&passphrase")[0]
+        sources["camera"] = sources["rtsp"].replace(KEY, "camera")
+        stack.enter_context(encoder(clip, *server.input)).start()
+        stack.enter_context(encoder(clip, "-f", "mpegts", f"{udp}?pkt_size=1316")).start()
+        stack.enter_context(encoder(camera, "-rtsp_transport", "tcp", "-f", "rtsp", sources["camera"])).start()
+        followed = {name: stack.enter_context(Following(source)) for name, source in sources.items()}
+        for source in followed.values():
+            source.until_up(3)
+    sent = checksums(clip)
+    for name, source in followed.items():
+        print(name)
+        segments = source.segments[:3]
+        places = placed(segments)
+        assert [unseen for _, unseen, _ in places] == [0, 0, 0]
+        zero = places[0][0] - sent.index(checksums(segments[0].data)[0]) / 25
+        assert_heard(heard(segments), places[0][0] + 0.2, places[2][0], zero=zero)
