@@ -3,17 +3,28 @@
 import socket
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
+from reelwatch.video.sound import SAMPLE_RATE
 from tests.sources.following import Following, placed
 from tests.sources.servers import KEY, MediaMtx, encoder, free_port
 from tests.sources.test_stream_time import checksums
-from tests.video.sounds import Track, assert_heard, heard, write
+from tests.video.sounds import Track, assert_heard, heard, noise, write
 
 pytestmark = pytest.mark.tools
 
 
-def test_each_protocol_gives_its_sound_in_time_with_its_pictures(tmp_path):
+def assert_unbroken(pieces):
+    """An RTSP server aligns its tracks by when their packets reached it, so only the sound itself can be checked."""
+    pieces = [piece for piece in pieces if piece.end - piece.start > 0.5]
+    assert sum(piece.end - piece.start for piece in pieces) > 4
+    for piece in pieces:
+        zero = piece.start - np.correlate(noise(0), piece.samples[:2000]).argmax() / SAMPLE_RATE
+        assert_heard([piece], piece.start, piece.end, zero=zero)
+
+
+def test_each_protocol_gives_its_sound(tmp_path):
     clip = write(tmp_path / "clip.mp4", Track(), seconds=20)
     camera = write(tmp_path / "camera.mov", Track("pcm_alaw", layout="mono", rate=8000), seconds=20)
     udp = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
@@ -29,9 +40,11 @@ def test_each_protocol_gives_its_sound_in_time_with_its_pictures(tmp_path):
             source.until_up(3)
     sent = checksums(clip)
     for name, source in followed.items():
-        print(name)
         segments = source.segments[:3]
         places = placed(segments)
-        assert [unseen for _, unseen, _ in places] == [0, 0, 0]
+        assert [unseen for _, unseen, _ in places] == [0, 0, 0], name
+        if name in ("rtsp", "camera"):
+            assert_unbroken(heard(segments))
+            continue
         zero = places[0][0] - sent.index(checksums(segments[0].data)[0]) / 25
         assert_heard(heard(segments), places[0][0] + 0.2, places[2][0], zero=zero)
