@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import ExitStack
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from reelwatch.video.sound import SAMPLE_RATE
 from tests.sources.following import Following, placed
 from tests.sources.servers import KEY, MediaMtx, encoder, free_port
 from tests.sources.test_stream_time import checksums
-from tests.video.sounds import Track, assert_heard, heard, noise, write
+from tests.video.sounds import Track, assert_heard, footage, heard, noise, write
 
 pytestmark = pytest.mark.tools
 
@@ -46,5 +47,9 @@ def test_each_protocol_gives_its_sound(tmp_path):
         if name in ("rtsp", "camera"):
             assert_unbroken(heard(segments))
             continue
-        zero = places[0][0] - sent.index(checksums(segments[0].data)[0]) / 25
-        assert_heard(heard(segments), places[0][0] + 0.2, places[2][0], zero=zero)
+        for part in footage(segments):  # each by its own pictures, since a playlist's lengths may be a frame out
+            zero = part.start - sent.index(checksums(part.data)[0]) / 25
+            assert_heard(part.sound(), part.sound()[0].start, part.sound()[-1].end, zero=zero)
+        pieces = heard(segments)
+        assert pieces[0].start < places[0][0] + 0.2 and pieces[-1].end > places[2][0], name
+        assert all(after.start - before.end < 0.03 for before, after in pairwise(pieces)), name

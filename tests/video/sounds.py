@@ -96,18 +96,17 @@ def heard(segments):
 
 def assert_heard(pieces, start, end, *, track=0, seed=0, zero=0.0, may_lose=0.05):
     """Between two times the track holds, once, the noise that begins at `zero`, to within 30 ms."""
-    count, samples = np.zeros(SECONDS * SAMPLE_RATE, int), np.zeros(SECONDS * SAMPLE_RATE)
-    for piece in pieces:
-        at = round((piece.start - zero) * SAMPLE_RATE)
-        if piece.track == track and -len(piece.samples) < at < len(count) - len(piece.samples):
-            own = slice(max(at, 0), at + len(piece.samples))
-            samples[own], count[own] = piece.samples[max(-at, 0) :], count[own] + 1
+    count, sent = np.zeros(SECONDS * SAMPLE_RATE, int), np.pad(noise(seed), _REACH)
     first, last = (round((time - zero) * SAMPLE_RATE) for time in (start, end))
+    for piece in (piece for piece in pieces if piece.track == track):
+        begins = round((piece.start - zero) * SAMPLE_RATE)
+        since, until = max(begins, first), min(begins + len(piece.samples), last)
+        count[since : max(since, until)] += 1
+        # No window spans two pieces: timestamps in whole milliseconds would put its halves out of phase.
+        for at in range(since, until - _WINDOW + 1, _WINDOW):
+            window, around = piece.samples[at - begins :][:_WINDOW], sent[at : at + _WINDOW + 2 * _REACH]
+            scores = np.correlate(around, window) / (np.linalg.norm(window) * 0.1 * _WINDOW**0.5 + 1e-9)
+            lag = (scores.argmax() - _REACH) / SAMPLE_RATE
+            assert scores.max() > 0.7, f"other sound at {zero + at / SAMPLE_RATE} s"
+            assert abs(lag) <= 0.03, f"{lag} s early at {zero + at / SAMPLE_RATE} s"
     assert (count[first:last] != 1).sum() / SAMPLE_RATE <= may_lose, [(p.track, p.start, p.end) for p in pieces]
-    sent = np.pad(noise(seed), _REACH)
-    for at in range(first, last - _WINDOW + 1, _WINDOW):
-        window, around = samples[at : at + _WINDOW], sent[at : at + _WINDOW + 2 * _REACH]
-        scores = np.correlate(around, window) / (np.linalg.norm(window) * 0.1 * _WINDOW**0.5 + 1e-9)
-        lag = (scores.argmax() - _REACH) / SAMPLE_RATE
-        assert scores.max() > 0.5, f"other sound at {zero + at / SAMPLE_RATE} s"
-        assert abs(lag) <= 0.03, f"{lag} s early at {zero + at / SAMPLE_RATE} s"
