@@ -31,7 +31,7 @@ _CONTAINERS = {
 _SELF_DESCRIBING = "h264", "hevc", "mpeg2video"
 _MPEGTS_SOUND = {"aac", "aac_latm", "ac3", "dts", "eac3", "mp2", "mp3", "opus", "s302m", "truehd"}
 """The muxer takes other codecs too, but writes them as data that nothing can read."""
-_PRIMING = 0.1
+_PRIMING = 0.025
 """Sound that begins no more seconds than this before 0 is the encoder's run-up."""
 _VIDEO_ID = 0x100
 _PROBED_FRAMES = 4
