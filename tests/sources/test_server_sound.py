@@ -49,7 +49,7 @@ def test_each_protocol_gives_its_sound(tmp_path):
             continue
         for part in footage(segments):  # each by its own pictures, since a playlist's lengths may be a frame out
             zero = part.start - sent.index(checksums(part.data)[0]) / 25
-            assert_heard(part.sound(), part.sound()[0].start, part.sound()[-1].end, zero=zero)
+            assert_heard(part.sound(), max(part.sound()[0].start, zero), part.sound()[-1].end, zero=zero)
         pieces = heard(segments)
         assert pieces[0].start < places[0][0] + 0.2 and pieces[-1].end > places[2][0], name
         assert all(after.start - before.end < 0.03 for before, after in pairwise(pieces)), name
