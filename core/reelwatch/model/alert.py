@@ -97,6 +97,8 @@ class Match:
     also: tuple[Alternative, ...] = ()
     ambiguous: bool = False
     """What aired fits one of `also` equally well."""
+    missing: tuple[tuple[float, float], ...] = ()
+    """The reference's seconds that did not air, leaving aside its blank lead-in and tail, and slivers under 0.25 s."""
 
     def save_evidence(self, path: str | os.PathLike[str]) -> None:
         """Write the evidence as a JPEG file."""
