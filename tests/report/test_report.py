@@ -1,52 +1,23 @@
 """`reelwatch report`: the log's rows and totals, its CSV, and its page in a real browser."""
 
 import asyncio
-import csv
-import io
 import json
 import os
 import re
 import subprocess
-from base64 import b64encode
-from dataclasses import replace
 from datetime import datetime
 from html import unescape
 
 import pytest
 from aiokafka import AIOKafkaProducer
-from click.testing import CliRunner
-from PIL import Image
 
-from reelwatch import Alert, Edits, Match
 from reelwatch.model.alert import JPEG_URI
-from reelwatch_streams.cli import main
 from reelwatch_streams.kafka.topics import prepare_topics
-from reelwatch_streams.report.log import AiringLog, totals
+from reelwatch_streams.report.log import totals
 from reelwatch_streams.settings import KafkaSettings
-from reelwatch_streams.wire.events import to_event
-from reelwatch_streams.wire.notices import Down, Gap, Notice, Up
+from reelwatch_streams.wire.notices import Down, Gap, Up
 from tests.harness import invoke
-
-NOON = datetime.fromisoformat("2026-03-01T12:00Z").timestamp()
-PLAIN = Edits(False, 1.0, 0.0, False, (0.0, 0.0, 1.0, 1.0), (0.0, 0.0, 1.0, 1.0))
-MARKUP = '"><img src=x onerror="document.title=1"><script>document.title=1</script>{{ 7 * 7 }}'
-Image.new("RGB", (480, 216), "teal").save(buffer := io.BytesIO(), "JPEG")
-JPEG = buffer.getvalue()
-
-
-def airing(start, seconds=10, *, kind="ended", wall=NOON, repeat=False, **fields):
-    walls = (wall + start, wall + start + seconds) if wall else (None, None)
-    match = Match(
-        f"m{start}", "one", "advert", "v", start, start + seconds, 0, seconds, *walls, seconds / 10, 0.9, PLAIN, None
-    )
-    match = replace(match, **{"evidence": JPEG_URI + b64encode(JPEG).decode() if kind == "ended" else None, **fields})
-    reason = "copy_ended" if kind == "ended" else None
-    return to_event(Alert(f"{match.match_id}.{kind}", kind, match, start + seconds, walls[1], reason, repeat))
-
-
-def notice(data, time=NOON):
-    return to_event(Notice(repr(data), time, data))
-
+from tests.report.events import JPEG, MARKUP, NOON, airing, lines, notice, report, rows, timelines
 
 DAY = [
     notice(Up("one", "a", 0, NOON)),
@@ -63,35 +34,15 @@ DAY = [
 ]
 
 
-def lines(events):
-    return "".join(f"{json.dumps(event)}\n" for event in events)
-
-
-def report(events, *arguments):
-    text = events if isinstance(events, str) else lines(events)
-    return CliRunner().invoke(main, ["report", *map(str, arguments)], input=text, catch_exceptions=False)
-
-
-def rows(text):
-    return list(csv.DictReader(io.StringIO(text)))
-
-
-def timelines(events, **times):
-    log = AiringLog(**times)
-    for event in events:
-        log.add(event)
-    return log.timelines()
-
-
 def test_each_airing_has_one_row_however_often_its_events_come():
     found = rows(report(DAY + DAY + DAY[1:2]).stdout)
-    assert [row["status"] for row in found] == ["full", "cut short", "better fit", "repeat", "open"]
+    assert [row["status"] for row in found] == ["full", "cut short", "repeat", "open"]
     assert (found[0]["wall_start"], found[0]["metadata.title"]) == ("2026-03-01T12:00:10.000Z", "Café")
 
 
-def test_totals_keep_better_fits_and_repeats_apart():
+def test_totals_leave_out_a_losing_match_and_keep_repeats_apart():
     (total,), (repeats,) = (totals(timelines(DAY + DAY), repeats=repeats) for repeats in (False, True))
-    assert total.counts == {"full": 1, "cut short": 1, "open": 1, "better fit": 1}
+    assert total.counts == {"full": 1, "cut short": 1, "open": 1}
     assert (total.streams, total.seconds, total.authorized) == ({"one": 3}, 17, 1)
     assert (repeats.reference, repeats.counts) == ("two", {"repeat": 1})
 
@@ -157,7 +108,7 @@ def test_the_topic_gives_the_same_log_as_a_file(broker):
     asyncio.run(send())
     since = "--since", "2026-03-01T12:00:20"
     result = invoke("report", *options, *since)
-    assert len(rows(result.stdout)) == 4 and result.stdout == report(DAY, *since).stdout
+    assert len(rows(result.stdout)) == 3 and result.stdout == report(DAY, *since).stdout
 
 
 _PROBE = """<iframe src="log.html" width="1100" height="900" onload="
@@ -183,8 +134,8 @@ def test_the_page_in_chromium(tmp_path):
     command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path / 'user'}", (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=180).stdout
     page = json.loads(unescape(re.search("<pre>(.+)</pre>", dom, re.S)[1]))
-    assert (page["title"], page["scripts"], page["fetched"], page["pictures"]) == ("Airing log", 0, [], [480] * 5)
+    assert (page["title"], page["scripts"], page["fetched"], page["pictures"]) == ("Airing log", 0, [], [480] * 4)
     assert page["totals"][1][0] == f"{MARKUP}\n{MARKUP}: {MARKUP}"
-    assert page["totals"][2][1:] == ["1", "1", "1", "1", "0:17.0", "one (3)"]
+    assert page["totals"][2][1:] == ["1", "1", "0", "0", "0", "0", "1", "1", "0:17.0", "one (3)"]
     assert page["bars"] == pytest.approx([0.1, 0.1, 0.4, 0.04, 0.6, 0.2], abs=0.005)
     assert page["links"] and page["fits"]

@@ -40,6 +40,7 @@ def demo(keep: Path | None, as_json: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="reelwatch-demo-") as scratch:
         airings, events = _run(keep or Path(scratch), as_json)
     matches = [event["data"] for event in events if event["type"] == "reelwatch.match.ended"]
+    matches = [match for match in matches if match["reason"] != "overtaken"]
     rows = list(_compare(airings, matches))
     found = sum(1 for airing, match in rows if airing and match)
     false = sum(1 for airing, _ in rows if not airing)

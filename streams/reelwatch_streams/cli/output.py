@@ -12,11 +12,13 @@ from typing import Any
 
 import click
 
+from reelwatch.model.alert import is_logo
 from reelwatch.model.errors import ReelwatchError
+from reelwatch.model.ranges import union
 from reelwatch.model.times import clock
 from reelwatch_streams.cli.failures import client_errors
 from reelwatch_streams.delivery import unmatched
-from reelwatch_streams.support.text import describe_edits, plural, printable, span
+from reelwatch_streams.support.text import a_few, describe_ambiguity, describe_edits, plural, printable, span, spans
 from reelwatch_streams.wire.events import Event
 
 _MAX_FITTED_ROWS = 200
@@ -116,6 +118,7 @@ def _describe_stream(data: Mapping[str, Any]) -> str:
 
 def _describe_match(data: Mapping[str, Any], repeat: bool) -> str:
     notes = [f"score {data['score']:.2f}", f"coverage {data['coverage']:.0%}", describe_edits(data["edits"])]
+    notes += _close_notes(data)
     if data["better_fit"]:
         notes.append(f"{data['better_fit']} fits better")
     if data["reason"]:
@@ -125,6 +128,19 @@ def _describe_match(data: Mapping[str, Any], repeat: bool) -> str:
         f"{'repeats ' if repeat else ''}{data['reference']} {span(data['reference_start'], data['reference_end'])}  "
         f"{', '.join(filter(None, notes))}"
     )
+
+
+def _close_notes(data: Mapping[str, Any]) -> Iterator[str]:
+    """What the close look found, if it is news. The events of an earlier release lack these fields."""
+    if len(parts := data.get("parts", ())) > 1:
+        yield f"in {len(parts)} parts"
+    if data.get("sound") in ("different", "silent"):
+        yield "silent" if data["sound"] == "silent" else "other sound"
+    differences = (one for one in data.get("differences") or () if not is_logo(one["region"]))
+    if altered := union((one["stream_start"], one["stream_end"]) for one in differences):
+        yield f"altered at {a_few(spans(altered), 1)}"
+    if data.get("ambiguous"):
+        yield describe_ambiguity([one["reference"] for one in data["also"]])
 
 
 def _print_explanation(data: Mapping[str, Any]) -> None:

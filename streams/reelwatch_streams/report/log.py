@@ -50,7 +50,9 @@ class Timeline:
 
     def span(self, airing: Airing) -> tuple[float, float]:
         start = airing.wall_start.timestamp() if airing.wall_start else airing.stream_start
-        return start, airing.wall_end.timestamp() if airing.wall_start and airing.wall_end else start + airing.seconds
+        if airing.wall_start and airing.wall_end:
+            return start, airing.wall_end.timestamp()
+        return start, start + round(airing.stream_end - airing.stream_start, 2)
 
 
 @dataclass(slots=True)
@@ -96,7 +98,8 @@ class AiringLog:
             self._airings[key] = airing, run
 
     def _wanted(self, airing: Airing, run: _Run) -> bool:
-        return self._within(airing.wall_start.timestamp() if airing.wall_start else run.began)
+        began = airing.wall_start.timestamp() if airing.wall_start else run.began
+        return not airing.overtaken and self._within(began)
 
     def _within(self, time: float | None) -> bool:
         """What has no time at all is in every range."""
@@ -156,8 +159,7 @@ def totals(timelines: list[Timeline], *, repeats: bool) -> list[Total]:
         total = found.setdefault(airing.reference, Total(airing.reference))
         total.metadata |= airing.metadata
         total.counts[airing.status] += 1
-        if airing.status != "better fit":
-            total.streams[airing.stream] += 1
-            total.authorized += airing.authorized
-            total.seconds += airing.seconds
+        total.streams[airing.stream] += 1
+        total.authorized += airing.authorized
+        total.seconds += airing.seconds
     return [found[name] for name in sorted(found)]

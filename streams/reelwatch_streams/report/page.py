@@ -8,11 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reelwatch.model.times import clock
 from reelwatch_streams.report.log import AiringLog, Timeline, totals
-from reelwatch_streams.report.rows import Airing
-from reelwatch_streams.support.text import describe_edits
+from reelwatch_streams.report.rows import Airing, Status
+from reelwatch_streams.support.text import describe_edits, describe_place, span
 
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 _MAX_TICKS = 8
+_TOTALLED: tuple[Status, ...] = "full", "cut short", "silent", "other sound", "altered", "ambiguous", "open"
 
 
 def to_html(log: AiringLog) -> bytes:
@@ -30,6 +31,9 @@ def to_html(log: AiringLog) -> bytes:
         repeats=totals(timelines, repeats=True),
         since=_utc(log.since) if math.isfinite(log.since) else None,
         until=_utc(log.until) if math.isfinite(log.until) else None,
+        statuses=_TOTALLED,
+        span=span,
+        place=describe_place,
         utc=_utc,
         when=_when,
         share=_share,

@@ -3,23 +3,53 @@
 import re
 from base64 import b64decode
 from datetime import datetime
+from itertools import pairwise
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from reelwatch.model.alert import JPEG_URI, Edits
+from reelwatch.model.alert import JPEG_URI, Edits, Sound, is_logo
+from reelwatch.model.ranges import Range, length, union
 
 Seconds = Annotated[float, Meta(ge=-1e11, le=1e11)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+_Side = Annotated[float, Meta(ge=-10, le=10)]
 Moment = Annotated[datetime, Meta(tz=True)]
-Status = Literal["full", "cut short", "open", "better fit", "repeat"]
+Status = Literal["repeat", "open", "ambiguous", "cut short", "silent", "other sound", "altered", "full"]
 
 _FULL_COVERAGE, _SLACK_SECONDS = 0.95, 0.5
+_ROUNDING = 0.0005
+"""Of an event's coverage."""
+_SHORTEST_HOLE = 0.2
+"""What a hole of half a second can measure, when each of its edges is out by 0.15 s."""
 _JPEG = re.compile(re.escape(JPEG_URI) + "/9j/(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 
 
+class Part(Struct):
+    stream_start: Seconds
+    stream_end: Seconds
+    reference_start: Seconds
+    reference_end: Seconds
+
+
+class Difference(Struct):
+    stream_start: Seconds
+    stream_end: Seconds
+    region: tuple[_Side, _Side, _Side, _Side]
+
+    @property
+    def logo(self) -> bool:
+        return is_logo(self.region)
+
+
+class Alternative(Struct):
+    reference: str
+    metadata: dict[str, str]
+    authorized: bool
+
+
 class Airing(Struct):
-    """The `data` of an alert."""
+    """The `data` of an alert. That of an earlier release has no parts, nor any field after them."""
 
     match_id: Annotated[str, Meta(pattern=r"\A[0-9A-Za-z_-]{1,64}\Z")]
     stream: str
@@ -40,6 +70,12 @@ class Airing(Struct):
     detected_at: Seconds
     reason: str | None
     repeat: bool = False
+    parts: tuple[Part, ...] = ()
+    sound: Sound | None = None
+    differences: tuple[Difference, ...] | None = None
+    also: tuple[Alternative, ...] = ()
+    ambiguous: bool = False
+    missing: tuple[tuple[Seconds, Seconds], ...] = ()
 
     def __post_init__(self) -> None:
         if self.evidence and not _JPEG.fullmatch(self.evidence):
@@ -50,19 +86,57 @@ class Airing(Struct):
         return b64decode(self.evidence.removeprefix(JPEG_URI)) if self.evidence else None
 
     @property
+    def overtaken(self) -> bool:
+        """Another match stands for this airing. An earlier release said so by `better_fit` alone."""
+        return self.reason == "overtaken" or (self.better_fit is not None and not self.repeat)
+
+    @property
     def seconds(self) -> float:
-        return round(self.stream_end - self.stream_start, 2)
+        aired = [(part.stream_start, part.stream_end) for part in self.parts]
+        return round(length(aired or [(self.stream_start, self.stream_end)]), 2)
+
+    @property
+    def lacking(self) -> list[Range]:
+        """The reference's seconds that did not air. Nothing is said of a repeat, or before the end."""
+        if self.repeat or self.reason is None:
+            return []
+        ends = ((part.reference_start, part.reference_end) for part in self.parts)
+        between = ((one[1], other[0]) for one, other in pairwise(union((min(pair), max(pair)) for pair in ends)))
+        return union([*self.missing, *(hole for hole in between if round(length([hole]), 2) >= _SHORTEST_HOLE)])
+
+    @property
+    def whole(self) -> bool | None:
+        """Whether all of the reference aired. Coverage is all that an earlier release gave to go by."""
+        if self.repeat or self.reason is None:
+            return None
+        coverage = self.coverage + _ROUNDING * bool(self.parts)
+        missed = abs(self.reference_end - self.reference_start) * (1 - coverage) / max(coverage, 1e-6)
+        if self.parts:
+            return not self.lacking and missed <= _SLACK_SECONDS  # slivers are not listed, but they add up
+        return coverage >= _FULL_COVERAGE or 0 < missed <= _SLACK_SECONDS
+
+    @property
+    def altered(self) -> bool | None:
+        """None if the pictures were not compared."""
+        return None if self.differences is None else not all(one.logo for one in self.differences)
+
+    @property
+    def statuses(self) -> list[Status]:
+        """All that hold, the one that matters most first."""
+        holds: dict[Status, bool | None] = {
+            "repeat": self.repeat,
+            "open": self.reason is None and not self.repeat,
+            "ambiguous": self.ambiguous,
+            "cut short": self.whole is False,
+            "silent": self.sound == "silent",
+            "other sound": self.sound == "different",
+            "altered": self.altered,
+        }
+        return [status for status, held in holds.items() if held] or ["full"]
 
     @property
     def status(self) -> Status:
-        if self.repeat:
-            return "repeat"
-        if self.better_fit is not None:
-            return "better fit"
-        if self.reason is None:
-            return "open"
-        missed = (self.reference_end - self.reference_start) * (1 - self.coverage) / max(self.coverage, 1e-6)
-        return "full" if self.coverage >= _FULL_COVERAGE or 0 < missed <= _SLACK_SECONDS else "cut short"
+        return self.statuses[0]
 
 
 class StreamEvent(Struct):

@@ -1,6 +1,6 @@
 """Names, times and edits in words, for terminals and reports alike."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from reelwatch.model.times import clock
@@ -17,6 +17,15 @@ def span(start: float, end: float) -> str:
     return f"{clock(start)}-{clock(end)}"
 
 
+def spans(ranges: Iterable[Sequence[float]]) -> list[str]:
+    """Each as briefly as it can be written, such as 0:17-0:19.5."""
+    return ["-".join(clock(time).removesuffix(".0") for time in times) for times in ranges]
+
+
+def a_few(items: Sequence[str], most: int = 3) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
@@ -31,3 +40,22 @@ def describe_edits(edits: Mapping[str, Any]) -> str:
         "cropped": min(edits["crop"][2:]) < 0.95,
     }
     return ", ".join(note for note, applies in notes.items() if applies)
+
+
+def describe_ambiguity(also: Sequence[str]) -> str:
+    """An event does not say which of the other references fit equally well."""
+    return f"ambiguous with {also[0]}" if len(also) == 1 else f"ambiguous with one or more of ({a_few(also, 4)})"
+
+
+def describe_place(region: Sequence[float]) -> str:
+    """Where in the picture a region lies."""
+    left, top, width, height = region
+    if width * height > 0.5:
+        return "most of the picture"
+    row = ("top", "", "bottom")[_third(top + height / 2)]
+    column = ("left", "", "right")[_third(left + width / 2)]
+    return f"{row} {column}".strip() or "centre"
+
+
+def _third(share: float) -> int:
+    return (share > 1 / 3) + (share > 2 / 3)

@@ -1,10 +1,10 @@
 """Alerts and notices as CloudEvents 1.0 in structured JSON."""
 
-from dataclasses import asdict
+from dataclasses import MISSING, asdict, fields
 from typing import Any
 from urllib.parse import quote
 
-from reelwatch.model.alert import Alert
+from reelwatch.model.alert import Alert, Match
 from reelwatch.model.times import utc_time
 from reelwatch_streams.wire.notices import Notice
 from reelwatch_streams.wire.records import MAX_SECONDS
@@ -27,7 +27,9 @@ def to_ended(latest: Event, detected_at: float, wall_time: float | None) -> Even
     """The `ended` of a match that its monitor cannot end. It says of the match what its latest event said."""
     data, family = latest["data"], latest["type"].split(".")[1]
     ended = _event(f"{data['match_id']}.ended", f"{family}.ended", data["stream"], latest["subject"], wall_time, {})
-    return ended | {"data": data | {"detected_at": round(detected_at, 2), "reason": "stream_interrupted"}}
+    # An event of an earlier release lacks some fields. Their defaults say that nothing is known.
+    unknown = {field.name: _rounded(field.default) for field in fields(Match) if field.default is not MISSING}
+    return ended | {"data": unknown | data | {"detected_at": round(detected_at, 2), "reason": "stream_interrupted"}}
 
 
 def is_wall_time(field: str) -> bool:
