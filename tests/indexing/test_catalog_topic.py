@@ -40,7 +40,7 @@ def test_the_topic_holds_codebooks_blocks_references_and_tombstones_in_order(clu
         *[(new_block, True), (manifest, True), (old_block, False)],
         *[(manifest, True), (new_block, False)],
     ]
-    assert all(dict(record.headers)["format"] == b"1" for record in records)
+    assert [int(dict(record.headers)["format"]) for record in records] == [1, 2, 2, 2, 2, 1, 1, 1]
 
 
 def test_topics_are_created_with_their_settings(cluster, demo):

@@ -35,8 +35,8 @@ SHARD = Format("shard", (1,))
 """index/shard.py. Shards are derived from blocks, so one that cannot be read or has no checksum is built again."""
 CODEBOOK = Format("codebook", (1,))
 """index/codebook.py."""
-CATALOG_TOPIC = Format("catalog record", (1,))
-"""The `format` header of the catalog topic and its listing."""
+CATALOG_TOPIC = Format("catalog record", (1, 2))
+"""The `format` header of the catalog topic and its listing. 2 marks what holds or names blocks of format 2."""
 STATE_TOPIC = Format("stream state", (2,))
 """The `format` header of the state topic: wire/state_records.py in the application."""
 SNAPSHOT = Format("snapshot", (1, 2))

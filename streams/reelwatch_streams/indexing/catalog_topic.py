@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 
 LISTING_EVERY_BYTES = 16 * 2**20
 """A writer that had to read this much of the topic leaves a listing, which spares the next reader from doing so."""
+SMALL_SECONDS, SMALL_RECORDS = 1800, 2000
+"""A topic with no more than this of references, and of records, is quick to copy."""
 
 
 async def read_origin(settings: KafkaSettings, *, create: bool, codebooks: "Codebooks | None" = None) -> Origin:
@@ -78,6 +80,11 @@ class TopicCatalog:
 
     def references(self) -> list[Reference]:
         return [reference for _, reference in sorted((self._ledger.references | self._written).items()) if reference]
+
+    @property
+    def small(self) -> bool:
+        """Records count too, since learned streams and replaced versions are among them."""
+        return self._offset <= SMALL_RECORDS and sum(one.duration for one in self.references()) <= SMALL_SECONDS
 
     def get(self, id: str) -> Reference | None:
         return self._written.get(id, self._ledger.references.get(id))
@@ -130,8 +137,8 @@ class TopicCatalog:
         """After writing: withdraw the blocks of files that failed, and leave a listing if one is due."""
         if self._producer:
             await self._catch_up(self._offset)
-            versions = {(reference.id, reference.version) for reference in self.references()}
-            await self._write(*(block for block in self._uncommitted if (block.id, block.version) not in versions))
+            used = {(one.id, *key) for one in self.references() for key in block_keys(one)}
+            await self._write(*(one for one in self._uncommitted if (one.id, one.version, one.number) not in used))
             if self._ledger.origin_buried:
                 await self._write(self._origin)
             if self._unlisted_bytes >= LISTING_EVERY_BYTES:

@@ -13,7 +13,7 @@ from reelwatch_streams.indexing.ledger import Ledger, Unfinished
 from reelwatch_streams.kafka.clients import producing, reading
 from reelwatch_streams.kafka.topics import record_room
 from reelwatch_streams.settings import KafkaSettings
-from reelwatch_streams.wire.catalog_records import FORMAT_HEADER, MALFORMED, Origin, check_format
+from reelwatch_streams.wire.catalog_records import MALFORMED, Origin, check_format, format_header
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,8 @@ async def read_listing(settings: KafkaSettings, origin: Origin, topic_id: str | 
 async def write_listing(settings: KafkaSettings, ledger: Ledger, topic_id: str | None, offset: int) -> None:
     listing = _Listing(offset, [item.to_json() for item in ledger.references.values()], ledger.unfinished, topic_id)
     value = zlib.compress(msgspec.json.encode(listing))
-    headers = [FORMAT_HEADER, ("catalog-id", ledger.origin.catalog_id.encode())]
+    fingerprints = (reference.format for reference in ledger.references.values())
+    headers = [format_header(fingerprints), ("catalog-id", ledger.origin.catalog_id.encode())]
     try:
         if len(value) > await record_room(settings, settings.listing):
             raise MessageSizeTooLargeError

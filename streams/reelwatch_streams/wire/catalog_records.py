@@ -20,7 +20,6 @@ from reelwatch.model.updates import BlockUpdate, ReferenceUpdate, Update
 Headers = list[tuple[str, bytes]]
 
 ORIGIN_KEY = b'["codebooks"]'
-FORMAT_HEADER = "format", b"%d" % formats.CATALOG_TOPIC.writes
 MALFORMED = CatalogError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError
 """What reading bytes from an unknown writer can raise."""
 
@@ -62,15 +61,17 @@ class Unreadable:
 
 def encode(item: Origin | Update, origin: Origin | None = None) -> tuple[bytes, bytes | None, Headers]:
     """A record's key, value and headers. With `origin`, a reference record names the codebook of its blocks."""
-    headers = [FORMAT_HEADER]
+    headers = [format_header()]
     match item:
         case Origin():
             return ORIGIN_KEY, item.codebooks, [*headers, ("catalog-id", item.catalog_id.encode())]
         case BlockUpdate():
+            headers = [format_header([formats.BLOCK.writes] if item.data else [])]
             return _key("block", item.id, item.version, item.number), item.data, headers
         case ReferenceUpdate(reference=None) if item.id.startswith(LEARNED_PREFIX):
             return _key("manifest", item.id), None, headers  # a worker that misses this finds it expired
         case ReferenceUpdate():
+            headers = [format_header([item.reference.format] if item.reference else [])]
             headers += [("codebook", origin.digest)] if origin else []
             return _key("manifest", item.id), item.reference.to_bytes() if item.reference else _DELETED, headers
 
@@ -105,6 +106,11 @@ def decode(record: ConsumerRecord, origin: Origin | None = None) -> Origin | Upd
     except MALFORMED as error:
         return Unreadable(str(error) if isinstance(error, CatalogError) else "its value is damaged", id, block)
     return Unreadable("its key is not that of a catalog record")
+
+
+def format_header(fingerprints: Iterable[int] = ()) -> tuple[str, bytes]:
+    """For a record that holds or names fingerprints of these formats: the lowest that no older reader misreads."""
+    return "format", b"2" if any(found > 1 for found in fingerprints) else b"1"
 
 
 def check_format(headers: Iterable[tuple[str, bytes | None]]) -> None:
