@@ -1,6 +1,7 @@
 """The catalog: the references to look for, on disk and ready to search."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,8 +11,9 @@ from reelwatch.model.policy import Policy
 from reelwatch.store.catalog import StoredCatalog
 
 if TYPE_CHECKING:
-    from reelwatch.search.results import SearchResult
+    from reelwatch.search.results import NearTwin, SearchResult
     from reelwatch.search.still import Region
+    from reelwatch.search.twins import TwinFinder
 
 
 class Catalog(StoredCatalog):
@@ -34,6 +36,20 @@ class Catalog(StoredCatalog):
             raise outcome.error
         self._settle()
         return outcome
+
+    def twins(self, id: str, *, compare: int | None = None) -> "list[NearTwin]":
+        """The other references with mostly the same footage, and how this one differs from each.
+
+        With `compare`, only so many of the most alike are looked at closely, and the rest are `not compared`.
+        """
+        self.refresh()
+        return self._twin_finder.of(id, compare)
+
+    @cached_property
+    def _twin_finder(self) -> "TwinFinder":
+        from reelwatch.search.twins import TwinFinder
+
+        return TwinFinder(self)
 
     def search(
         self, path: str | os.PathLike[str], *, top: int = 10, region: "Region | None" = None

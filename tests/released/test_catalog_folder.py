@@ -1,8 +1,6 @@
 """A catalog folder that the first release wrote."""
 
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +10,7 @@ from reelwatch.store import keys
 from reelwatch.store.reader import Store
 from reelwatch.synthetic import scene, write_video
 from tests.harness import invoke, objects
+from tests.released.samples import unpack_folder
 
 FOOTAGE = {"filed": (1, 5), "licensed": (2, 5), "removed": (3, 5), "recent": (4, 5), "channel": (5, 12), "new": (6, 5)}
 
@@ -24,8 +23,7 @@ def clips(tmp_path_factory):
 
 @pytest.fixture
 def data(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("catalog_folder") / "catalog.tar.xz", tmp_path, filter="data")
-    return tmp_path / "catalog"
+    return unpack_folder(tmp_path)
 
 
 def matched(catalog, clip):
@@ -47,12 +45,13 @@ def test_it_is_listed_matched_and_added_to(data, clips):
         assert catalog.get("licensed").policy == Policy({"title": "Café"}, 2, ("one",), ((0, 1),), 4102444800)
         for name, clip in clips.items():
             assert matched(catalog, clip) == ([] if name in ("removed", "new") else [name])
+        assert format_of(data) == b"1"
         catalog.add(clips["new"])
         assert [matched(catalog, clips[name]) for name in ("new", "filed")] == [["new"], ["filed"]]
         with catalog.writer() as writer:
             writer.commit(replace(writer.get("filed"), id="staged", version="1"))
         assert catalog.get("staged").blocks == 1
-    assert format_of(data) == b"1"
+    assert format_of(data) == b"2"
 
 
 def test_its_shard_file_has_no_checksum_so_damage_to_it_cannot_be_ruled_out(data, clips):

@@ -1,6 +1,7 @@
 """What a search returns."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 Outline = tuple[tuple[float, float], ...]
 """Corners as x and y, from (0, 0) at a picture's top left to (1, 1) at its bottom right."""
@@ -25,3 +26,18 @@ class SearchResult:
     """Where a still's corners lie in that picture, from its top left and clockwise. They may lie outside."""
     spans: tuple[tuple[float, float], ...] = ()
     """The start and end of each stretch of the reference that was verified to show a still."""
+
+
+@dataclass(frozen=True, slots=True)
+class NearTwin:
+    """Another reference with mostly the same footage. Times are those of the reference that was asked about."""
+
+    reference: str
+    relation: Literal["identical", "version", "shares footage", "not compared"]
+    """A version runs in step, and differs as the other fields say. One that was not compared runs in step too."""
+    longer_by: float = 0.0
+    """Seconds by which the reference that was asked about is the longer, leaving aside blank lead-ins and tails."""
+    picture: tuple[tuple[float, float], ...] = ()
+    """Where a version's picture differs."""
+    sound: tuple[tuple[float, float], ...] = ()
+    """Where its sound does: throughout, if only one of the two has any."""

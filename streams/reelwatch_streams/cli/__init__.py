@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from reelwatch_streams.cli import catalog, check, demo, report, schemas, search, streams, train
+from reelwatch_streams.cli import add, catalog, check, demo, report, schemas, search, streams, train
 from reelwatch_streams.cli.failures import checked_stdout, explain
 from reelwatch_streams.cli.logs import log_format, logging_json
 from reelwatch_streams.support.kernels import cache_errors
@@ -50,7 +50,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        catalog.add,
+        add.add,
         catalog.remove,
         catalog.policy,
         catalog.list_references,

@@ -1,10 +1,9 @@
-"""add, remove, policy and list: on the local catalog, or with --broker on the catalog topic."""
+"""remove, policy and list: on the local catalog, or with --broker on the catalog topic."""
 
 import dataclasses
 import logging
 import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,10 +15,8 @@ from reelwatch.model.policy import NO_POLICY
 from reelwatch.model.reference import Reference
 from reelwatch.model.times import clock
 from reelwatch_streams.cli import options
-from reelwatch_streams.cli.output import print_json, print_table, progress_bar, say
+from reelwatch_streams.cli.output import print_json, print_table, say
 from reelwatch_streams.cli.policies import describe_policy, policy_fields, policy_options, warn_if_unmatchable
-from reelwatch_streams.cli.train import read_codebooks
-from reelwatch_streams.inputs.manifests import ManifestError, Row, is_manifest, read_manifest
 from reelwatch_streams.inputs.policies import PolicyChange
 from reelwatch_streams.settings import KafkaSettings
 from reelwatch_streams.support.text import plural
@@ -36,71 +33,14 @@ _POLICY_WIDTH = 120
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
-@options.option("--id", metavar="ID", help="The reference's id, for a single file. By default the file's stem.")
-@options.option("--replace", is_flag=True, help="Give an id that is already there other content.")
-@options.option(
-    "--codebook",
-    type=click.Path(readable=False, path_type=Path),
-    metavar="FILE",
-    help="Start a new catalog with this codebook from `train`, in place of the default one.",
-)
-@policy_options
-@options.data()
-@options.as_json
-@options.kafka(required=False)
-def add(
-    paths: tuple[Path, ...],
-    id: str | None,
-    replace: bool,
-    codebook: Path | None,
-    change: PolicyChange,
-    data: Path,
-    as_json: bool,
-    kafka: KafkaSettings | None,
-) -> None:
-    """Add videos to the catalog as references: files, folders, or the rows of a .csv, .tsv or .jsonl manifest."""
-    from reelwatch.ingest import Failed, Wanted, add_videos
-
-    where, outcomes, videos = _where(data, kafka), Counter[str](), []
-    for row in _rows(paths, id):
-        if isinstance(row, ManifestError):
-            log.error("%s", row)
-            outcomes["failed"] += 1
-        else:
-            videos.append(Wanted(row.id, row.path, (change | row.change).apply))
-    codebooks = read_codebooks(codebook) if codebook else None
-    with (
-        _writing(data, kafka, create=True, codebooks=codebooks) as sink,
-        progress_bar("Adding", len(videos)) as progress,
-    ):
-        for result in add_videos(sink, videos, replace=replace, progress=progress):
-            if isinstance(result, Failed):
-                log.error("%s", result.error)
-                outcomes["failed"] += 1
-                continue
-            outcomes[result.outcome] += 1
-            warn_if_unmatchable(result.reference)
-            if as_json:
-                fields = {"outcome": result.outcome, "path": str(result.path), "catalog": where}
-                print_json(_fields(result.reference) | fields)
-            else:
-                say(f"{result.outcome:9}  {result.reference.id}  {clock(result.reference.duration)}")
-    if not as_json:
-        say(f"{', '.join(f'{count} {outcome}' for outcome, count in sorted(outcomes.items()))}; catalog: {where}")
-    if outcomes["failed"]:
-        sys.exit(1)
-
-
-@click.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @options.data()
 @options.as_json
 @options.kafka(required=False)
 def remove(ids: tuple[str, ...], data: Path, as_json: bool, kafka: KafkaSettings | None) -> None:
     """Remove references from the catalog."""
-    where, all_known = _where(data, kafka), True
-    with _writing(data, kafka, create=False) as catalog:
+    where, all_known = where_is(data, kafka), True
+    with writing_catalog(data, kafka, create=False) as catalog:
         for id in dict.fromkeys(ids):
             if not catalog.remove(id):
                 log.error("there is no reference %r in %s", id, where)
@@ -124,10 +64,10 @@ def policy(
     ids: tuple[str, ...], change: PolicyChange, clear: bool, data: Path, as_json: bool, kafka: KafkaSettings | None
 ) -> None:
     """Show the policies of references, or change them without the video."""
-    where, all_done = _where(data, kafka), True
+    where, all_done = where_is(data, kafka), True
 
     with ExitStack() as opened:
-        writer = opened.enter_context(_writing(data, kafka, create=False)) if change or clear else None
+        writer = opened.enter_context(writing_catalog(data, kafka, create=False)) if change or clear else None
         catalog = writer or opened.enter_context(_reading(data, kafka))
         for id in dict.fromkeys(ids):
             try:
@@ -142,7 +82,9 @@ def policy(
                 writer.commit(new)
             warn_if_unmatchable(new)
             if as_json:
-                print_json(_fields(new) | {"outcome": "unchanged" if new == old else "updated", "catalog": where})
+                print_json(
+                    reference_fields(new) | {"outcome": "unchanged" if new == old else "updated", "catalog": where}
+                )
             else:
                 say(id if new == old else f"{id}  updated")
                 for note in describe_policy(new.policy) or ["no policy"]:
@@ -160,14 +102,22 @@ def list_references(data: Path, as_json: bool, kafka: KafkaSettings | None) -> N
     with _reading(data, kafka) as catalog:
         references = catalog.references()
     if as_json:
-        print_json(*map(_fields, references))
+        print_json(*map(reference_fields, references))
         return
-    if references:
-        rows = [[r.id, clock(r.duration), r.version, _cut("; ".join(describe_policy(r.policy)))] for r in references]
-        columns = 4 if any(row[3] for row in rows) else 3
-        print_table(["id", "duration", "version", "policy"][:columns], (row[:columns] for row in rows))
+    old = sum(reference.format == 1 for reference in references)
+    columns = {
+        "id": [reference.id for reference in references],
+        "duration": [clock(reference.duration) for reference in references],
+        "version": [reference.version for reference in references],
+        "format": [f"{one.format}{' (old)' * (one.format == 1)}" for one in references if old],
+        "policy": [_cut("; ".join(describe_policy(reference.policy))) for reference in references],
+    }
+    if shown := {heading: cells for heading, cells in columns.items() if any(cells)}:
+        print_table(list(shown), zip(*shown.values(), strict=True))
     total = clock(sum(reference.duration for reference in references))
-    say(f"{plural(len(references), 'reference')}, {total} in all; catalog: {_where(data, kafka)}")
+    say(f"{plural(len(references), 'reference')}, {total} in all; catalog: {where_is(data, kafka)}")
+    if old:
+        say(f"{old} of format 1, with no stills or sound to compare; add the same file again to upgrade one")
 
 
 def open_store(data: Path) -> "Store":
@@ -177,31 +127,16 @@ def open_store(data: Path) -> "Store":
     return Store(data)
 
 
-def _rows(paths: Sequence[Path], id: str | None) -> Iterator[Row | ManifestError]:
-    from reelwatch.ingest import find_videos
-
-    files = find_videos(paths)
-    if id is not None and len(files) > 1:
-        raise click.UsageError(f"--id names one reference, and there are {len(files)} files")
-    for file in files:
-        if not is_manifest(file):
-            yield Row(file.stem if id is None else id, file, PolicyChange())
-        elif id is None:
-            yield from read_manifest(file)
-        else:
-            raise click.UsageError("--id names one reference; a manifest gives ids in its id column")
-
-
 def _cut(text: str) -> str:
     return text if len(text) <= _POLICY_WIDTH else f"{text[: _POLICY_WIDTH - 3]}..."
 
 
-def _fields(reference: Reference) -> dict[str, Any]:
+def reference_fields(reference: Reference) -> dict[str, Any]:
     fields = {"id": reference.id, "version": reference.version, "duration": reference.duration}
-    return fields | policy_fields(reference.policy)
+    return fields | policy_fields(reference.policy) | {"format": reference.format}
 
 
-def _where(data: Path, kafka: KafkaSettings | None) -> str:
+def where_is(data: Path, kafka: KafkaSettings | None) -> str:
     return f"topic {kafka.catalog} at {','.join(kafka.brokers)}" if kafka else str(data.absolute())
 
 
@@ -214,7 +149,7 @@ def _reading(data: Path, kafka: KafkaSettings | None) -> AbstractContextManager[
 
 
 @contextmanager
-def _writing(
+def writing_catalog(
     data: Path, kafka: KafkaSettings | None, *, create: bool, codebooks: "Codebooks | None" = None
 ) -> Iterator["Writer | TopicCatalog"]:
     if kafka:
