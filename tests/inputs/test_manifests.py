@@ -118,7 +118,7 @@ def test_a_run_after_an_interruption_fingerprints_only_what_is_missing(tmp_path,
         write_video(tmp_path / "lists" / f"{name}.mp4", scene(seed, 2, (160, 96), 10), 10)
     Path("lists/m.csv").write_text("path,owner,expires\na.mp4,Acme\nb.mp4\nc.mp4,,\nc.mp4,,1/2/2031\n")
     command = "add", "lists/m.csv", "--metadata", "owner=Us", "--json"
-    commit, open_video, opened = Writer.commit, ingest.open_video, []
+    commit, reader, opened = Writer.commit, ingest.FileReader, []
 
     def commit_two(writer, reference):
         if len(writer.references()) == 2:
@@ -128,9 +128,7 @@ def test_a_run_after_an_interruption_fingerprints_only_what_is_missing(tmp_path,
     with monkeypatch.context() as patch:
         patch.setattr(Writer, "commit", commit_two)
         done = {line["id"] for line in objects(invoke(*command).stdout)}
-    monkeypatch.setattr(
-        ingest, "open_video", lambda path, threads: opened.append(path.stem) or open_video(path, threads)
-    )
+    monkeypatch.setattr(ingest, "FileReader", lambda path, *rest: opened.append(path.stem) or reader(path, *rest))
     again = invoke(*command)
     assert len(done) == 2 and opened == list(set("abc") - done)
     assert again.exit_code == 1 and again.stderr.count("\n") == 1 and "line 5" in again.stderr

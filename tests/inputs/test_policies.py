@@ -70,7 +70,7 @@ def test_adding_again_changes_only_the_fields_that_are_given(run, clips, monkeyp
 
     assert add(clips[0], "--min-seconds", 2) == ("added", 2, [])
     with monkeypatch.context() as patch:
-        patch.delattr(ingest, "BlockEncoder")
+        patch.delattr(ingest, "FileReader")
         assert add(clips[0], "--authorized", "one") == ("updated", 2, ["one"])
         assert add(clips[0]) == ("unchanged", 2, ["one"])
     assert add(clips[1], "--replace") == ("replaced", 2, ["one"])
