@@ -1,6 +1,6 @@
 """Region queries: is the right reference first, and what do TF-IDF, stop words and expansion each add?
 
-    python benchmarks/regions.py FOLDER [--queries N] [--seed S] [--data DIR]
+    python benchmarks/regions.py FOLDER [--queries N] [--seed S] [--data DIR] [--default-only]
 
 A query is a quarter of a frame's area, from a random video, time and place, rescaled and saved as JPEG.
 No query is left out for being blank or blurred.
@@ -108,6 +108,7 @@ def main() -> None:
     parser.add_argument("--queries", type=int, help="by default one for each video")
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--data", type=Path, help="keep the catalog here, for the next run")
+    parser.add_argument("--default-only", action="store_true", help="measure only the search that the product uses")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch, Catalog(arguments.data or Path(scratch, "catalog")) as catalog:
@@ -126,7 +127,7 @@ def main() -> None:
         print("| search | right first | and within 1 s | verified | other times found | wrongly verified | CPU ms |")
         print("| --- " * 7 + "|")
         mistakes = {}
-        for name, search in variants().items():
+        for name, search in list(variants().items())[: 1 if arguments.default_only else None]:
             row, mistakes[name] = measure(catalog, queries, search)
             print("|", " | ".join([name, *row]), "|", flush=True)
         for line in mistakes["everything"]:
