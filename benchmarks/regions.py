@@ -20,7 +20,7 @@ from PIL import Image
 from reelwatch import Catalog
 from reelwatch.ingest import Added, add_videos, find_videos
 from reelwatch.search.image import THOROUGH, ImageSearch, search_image
-from reelwatch.search.still import read_still
+from reelwatch.search.query_image import read_still
 from reelwatch.video.decode import open_video
 from reelwatch.video.picture import Floats, Gray, Warp, box_transform
 

@@ -11,8 +11,8 @@ from reelwatch.model.policy import Policy
 from reelwatch.store.catalog import StoredCatalog
 
 if TYPE_CHECKING:
+    from reelwatch.search.query_image import Region
     from reelwatch.search.results import NearTwin, SearchResult
-    from reelwatch.search.still import Region
     from reelwatch.search.twins import TwinFinder
 
 
@@ -62,7 +62,7 @@ class Catalog(StoredCatalog):
         from reelwatch.monitor import Monitor
         from reelwatch.search.clip import search_clip
         from reelwatch.search.image import search_image
-        from reelwatch.search.still import read_still
+        from reelwatch.search.query_image import read_still
 
         path = Path(path)
         self.refresh()

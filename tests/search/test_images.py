@@ -8,8 +8,8 @@ from PIL import Image
 from reelwatch.search.drawing import draw_results
 from reelwatch.search.expansion import expand
 from reelwatch.search.image import THOROUGH
+from reelwatch.search.query_image import read_still
 from reelwatch.search.sighting import follow, refine, sight
-from reelwatch.search.still import read_still
 from reelwatch.store.strips import Strip
 from tests.airing import FPS, HEIGHT, WIDTH, bars, black, branded, footage, place, slide
 

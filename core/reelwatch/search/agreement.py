@@ -1,6 +1,6 @@
-"""How surely a still and a strip frame show the same thing.
+"""How surely an image and a strip frame show the same thing.
 
-A stream is verified on most of a picture and on how it changes. A still has no changes, and may be a small part from
+A stream is verified on most of a picture and on how it changes. An image has no changes, and may be a small part from
 anywhere. Among thousands of places, some always share its shading or its one edge. So only fine detail is compared,
 and only corners count as evidence: the fewer there are, the closer the detail has to agree.
 """
@@ -32,7 +32,7 @@ class Agreement:
     corners: float = 0.0
     """The pixels at which both pictures have detail in two directions."""
     overlap: float = 0.0
-    """The share of the still that lies in the frame or of the frame that lies in the still, whichever is larger."""
+    """The share of the image that lies in the frame or of the frame that lies in the image, whichever is larger."""
 
     @property
     def margin(self) -> float:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
 
+from reelwatch.search.query_image import QueryImage
 from reelwatch.search.results import Outline, SearchResult
-from reelwatch.search.still import Still
 from reelwatch.store.catalog import StoredCatalog
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
@@ -21,7 +21,7 @@ _MARKS = {True: ("verified", "#3ddc6e"), False: ("similar", "#ffb13d")}
 
 def draw_results(
     catalog: StoredCatalog,
-    still: Still,
+    image: QueryImage,
     results: Sequence[SearchResult],
     clock: Callable[[float], str] = "{:.1f} s".format,
 ) -> Image.Image:
@@ -29,9 +29,9 @@ def draw_results(
     results, entries = results[:MAX_ROWS], catalog.clusters().entries
     row, column = _CAPTION + _CELL[1] + _GAP, _CELL[0] + _GAP
     sheet = Image.new("RGB", (_GAP + 2 * column, _GAP + row * max(len(results), 1)), _PAPER)
-    left, top, width, height = still.region
-    corners = (CORNERS * (width, height) + (left, top)) / still.image.size
-    query = _panel(still.image, still.image.width / still.image.height, tuple(corners.tolist()), _QUERY)
+    left, top, width, height = image.region
+    corners = (CORNERS * (width, height) + (left, top)) / image.image.size
+    query = _panel(image.image, image.image.width / image.image.height, tuple(corners.tolist()), _QUERY)
     for number in range(max(len(results), 1)):
         sheet.paste(_captioned(query, "query", f"{width}x{height} pixels", _QUERY), (_GAP, _GAP + number * row))
     for number, result in enumerate(results):

@@ -1,4 +1,4 @@
-"""Query expansion: the stored features of a verified region are a second query, free of the still's own flaws."""
+"""Query expansion: the stored features of a verified region are a second query, free of the image's own flaws."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ _KEYFRAMES = 3
 def expand(
     clusters: Clusters, read_block: Callable[[int], Block | None], run: Sequence[Sighting], search: WordSearch
 ) -> list[Candidate]:
-    """Candidates for the still, proposed by the keyframes in and beside a run of verified sightings."""
+    """Candidates for the image, proposed by the keyframes in and beside a run of verified sightings."""
     entry, candidates = run[0].strip.entry, []
     keyframes: dict[int, tuple[Block, int, Sighting]] = {}
     for sighting in (run[place] for place in np.linspace(0, len(run) - 1, _KEYFRAMES, dtype=int)):

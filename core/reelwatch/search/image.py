@@ -1,4 +1,4 @@
-"""Which references show a still: propose by visual words and frame descriptors, verify, expand, verify again."""
+"""Which references show an image: propose by visual words and frame descriptors, verify, expand, verify again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ THOROUGH = ImageSearch(
 )
 
 _SIZES = (1 / 32, 40), (1 / 12, 40), (1 / 4, 70), (1, 140), (4, 400)
-"""What share of a reference's picture the still may show, and how many points to take on that guess."""
+"""What share of a reference's picture the image may show, and how many points to take on that guess."""
 _SIGHTED, _REFINED = 120, 12
 """The candidates that get a first fit, and the best of those that get a full one, besides one for each result."""
 _TIMES = 12

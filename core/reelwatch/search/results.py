@@ -11,7 +11,7 @@ Outline = tuple[tuple[float, float], ...]
 class SearchResult:
     reference: str
     reference_start: float
-    """For a still, this and the end are both the time of the frame that is most like it."""
+    """For an image, this and the end are both the time of the frame that is most like it."""
     reference_end: float
     query_start: float
     """Where a clip shows that part of the reference."""
@@ -21,11 +21,11 @@ class SearchResult:
     verified: bool
     """False for a reference that only looks similar."""
     region: tuple[float, float, float, float] | None = None
-    """Left, top, width and height of what a still matches, in shares of the reference's picture."""
+    """Left, top, width and height of what an image matches, in shares of the reference's picture."""
     outline: Outline | None = None
-    """Where a still's corners lie in that picture, from its top left and clockwise. They may lie outside."""
+    """Where an image's corners lie in that picture, from its top left and clockwise. They may lie outside."""
     spans: tuple[tuple[float, float], ...] = ()
-    """The start and end of each stretch of the reference that was verified to show a still."""
+    """The start and end of each stretch of the reference that was verified to show an image."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Laying a still on a reference's strip: finding the frame and the transform at which they agree best."""
+"""Laying an image on a reference's strip: finding the frame and the transform at which they agree best."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -15,7 +15,7 @@ from reelwatch.video.decode import RATE
 from reelwatch.video.picture import CORNERS, WHOLE, Floats, Gray, Picture, Warp, project
 
 _NEARBY = 3 * RATE // 2
-"""Strip frames on each side of a keyframe among which the still's own frame is sought."""
+"""Strip frames on each side of a keyframe among which the image's own frame is sought."""
 _FOLLOW_STEP, _REACH = 2, 30 * RATE
 _ROUNDS = 4
 _SMALL = 300
@@ -24,12 +24,12 @@ _SMALL = 300
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """A still laid on one strip frame."""
+    """An image laid on one strip frame."""
 
     strip: Strip
     frame: int
     transform: Floats
-    """From the reference's unit square to the still's."""
+    """From the reference's unit square to the image's."""
     agreement: Agreement
 
     @property
@@ -48,7 +48,7 @@ def sight(strip: Strip, picture: Picture, transform: Floats, keyframe: int) -> S
 
 
 def refine(picture: Picture, found: Sighting) -> Sighting:
-    """The best fit in the frames around, allowing for what the still shows to have moved in the meantime."""
+    """The best fit in the frames around, allowing for what the image shows to have moved in the meantime."""
     for _ in range(_ROUNDS):
         before, found = found, _best(found, _slid(picture, found))
         found = _best(found, _aligned(found.strip, picture, found.transform, found.frame, 2), _retimed(picture, found))
@@ -58,12 +58,12 @@ def refine(picture: Picture, found: Sighting) -> Sighting:
 
 
 def roam(picture: Picture, found: Sighting) -> Sighting:
-    """Look much further in time. A still's features may have led to its scene, but at another moment."""
+    """Look much further in time. An image's features may have led to its scene, but at another moment."""
     return _slid(picture, found, _REACH)
 
 
 def follow(picture: Picture, found: Sighting) -> list[Sighting]:
-    """The run of frames around a verified sighting that show the still too, in order."""
+    """The run of frames around a verified sighting that show the image too, in order."""
     run, strip = [found], found.strip
     earliest, latest = max(found.frame - _REACH, 0), min(found.frame + _REACH, strip.length - 1)
     for step, end in ((-_FOLLOW_STEP, earliest - 1), (_FOLLOW_STEP, latest + 1)):
@@ -78,7 +78,7 @@ def follow(picture: Picture, found: Sighting) -> list[Sighting]:
 
 
 def outline(transform: Floats) -> Floats:
-    """The still's corners in the reference."""
+    """The image's corners in the reference."""
     return project(np.linalg.inv(transform), CORNERS)
 
 
@@ -111,14 +111,14 @@ def _centres(size: tuple[int, int]) -> Floats:
 
 
 def _shared(transform: Floats, size: tuple[int, int]) -> Mask:
-    """The strip's pixels that lie in the still together with all their neighbours."""
+    """The strip's pixels that lie in the image together with all their neighbours."""
     x, y, w = transform @ _centres(size)
     inside = ((np.minimum(x, y) > 0) & (np.maximum(x, y) < w)).reshape(size[::-1]).view(np.uint8)
     return cv2.erode(inside, np.ones((3, 3)), borderType=cv2.BORDER_CONSTANT, borderValue=0) > 0
 
 
 def _retimed(picture: Picture, found: Sighting) -> Sighting:
-    """The nearby frame that fits best with the still left where it is."""
+    """The nearby frame that fits best with the image left where it is."""
     shared = _shared(found.transform, found.strip.size)
     start, frames = _around(found, _NEARBY)
     rows, seen = frames[:, shared], _texture(Warp(found.transform, found.strip.size)(picture.luma))[shared]

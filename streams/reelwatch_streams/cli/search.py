@@ -1,4 +1,4 @@
-"""search: which references show a clip, a still, or a part of a still?"""
+"""search: which references show a clip, an image, or a part of an image?"""
 
 import logging
 import re
@@ -19,7 +19,7 @@ from reelwatch_streams.settings import KafkaSettings
 from reelwatch_streams.support.text import span
 
 if TYPE_CHECKING:
-    from reelwatch.search.still import Region
+    from reelwatch.search.query_image import Region
 
 log = logging.getLogger(__name__)
 
@@ -82,16 +82,16 @@ def _update_copy(kafka: KafkaSettings, data: Path) -> None:
 def _search(data: Path, file: Path, region: "Region | None", top: int, out: Path | None) -> list[SearchResult]:
     from reelwatch.catalog import Catalog
     from reelwatch.search.drawing import MAX_ROWS, draw_results
-    from reelwatch.search.still import read_still
+    from reelwatch.search.query_image import read_still
 
-    still = read_still(file, region) if out else None
-    if out and not still:
-        raise ImageError(f"{file}: is not a still image, and --out draws only the results for a still")
+    image = read_still(file, region) if out else None
+    if out and not image:
+        raise ImageError(f"{file}: is not a still image, and --out draws only the results for one")
     with Catalog(data) as catalog:
         results = catalog.search(file, top=top, region=region)
-        if out and still:
+        if out and image:
             with writing(out):
-                draw_results(catalog, still, results, clock).save(out, "PNG")
+                draw_results(catalog, image, results, clock).save(out, "PNG")
             log.info("drew the %sresults in %s", f"first {MAX_ROWS} " if len(results) > MAX_ROWS else "", out)
     return results
 

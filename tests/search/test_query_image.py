@@ -8,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from reelwatch import ImageError
-from reelwatch.search.still import read_still
+from reelwatch.search.query_image import read_still
 
 REGION = 100, 40, 160, 120
 

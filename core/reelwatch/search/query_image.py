@@ -21,7 +21,7 @@ _FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM"
 
 
 @dataclass(frozen=True, slots=True)
-class Still:
+class QueryImage:
     image: Image.Image
     """The whole image, upright and in RGB."""
     region: Region
@@ -32,7 +32,7 @@ class Still:
         return Picture(shrink(luma), width / height, 0.0)
 
 
-def read_still(path: Path, region: Region | None = None) -> Still | None:
+def read_still(path: Path, region: Region | None = None) -> QueryImage | None:
     """None for a file that is not a still image, and so may be a clip."""
     if not path.is_file():
         raise ImageError(f"{path}: {'is not a regular file' if path.exists() else 'there is no such file'}")
@@ -60,7 +60,7 @@ def read_still(path: Path, region: Region | None = None) -> Still | None:
         raise ImageError(f"{path}: {what} reaches outside the image, which has {image.width}x{image.height} pixels")
     if max(width, height) > MAX_ASPECT * min(width, height):
         raise ImageError(f"{path}: {what} is too narrow; one side may be at most {MAX_ASPECT} times the other")
-    return Still(image, (left, top, width, height))
+    return QueryImage(image, (left, top, width, height))
 
 
 def _displayed(image: Image.Image) -> Image.Image:
