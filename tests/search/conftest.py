@@ -1,6 +1,16 @@
+import cv2
 import pytest
 
 from tests.airing import Studio, black, branded, footage
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(frame, scale=1.0):
+        cv2.imwrite(str(path := tmp_path / "still.jpg"), cv2.resize(frame, None, fx=scale, fy=scale))
+        return path
+
+    return save
 
 
 @pytest.fixture(scope="session")

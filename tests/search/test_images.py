@@ -1,6 +1,5 @@
 """Finding stills, and parts of them, in generated footage."""
 
-import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,15 +11,6 @@ from reelwatch.search.query_image import read_still
 from reelwatch.search.sighting import follow, refine, sight
 from reelwatch.store.strips import Strip
 from tests.airing import FPS, HEIGHT, WIDTH, bars, black, branded, footage, place, slide
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(frame, scale=1.0):
-        cv2.imwrite(str(path := tmp_path / "still.jpg"), cv2.resize(frame, None, fx=scale, fy=scale))
-        return path
-
-    return save
 
 
 def verified(results):

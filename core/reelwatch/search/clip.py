@@ -1,6 +1,7 @@
 """Which references show a clip."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ from reelwatch.fingerprint import frame
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.topk import CLIP_SHARE, CLIP_SLACK, detail, make_query, top_k
 from reelwatch.match.options import FrameSearch
-from reelwatch.model.alert import Alert
+from reelwatch.model.alert import Alert, Part
 from reelwatch.model.errors import VideoError
+from reelwatch.search.also import showings
 from reelwatch.search.results import SearchResult
 from reelwatch.video.borders import content_boxes, is_blank
 from reelwatch.video.decode import RATE, open_video
@@ -25,30 +27,33 @@ _LEAST_SHARE = 0.1
 def search_clip(clusters: Clusters, path: Path, top: int, alerts: Iterable[Alert]) -> list[SearchResult]:
     """Verified copies first, by how much of the clip they explain, then the nearest of the rest.
 
-    `alerts` are those of the clip when it is watched as a stream.
+    `alerts` are those of the clip when it is watched as a stream. They have one match for each airing, which comes
+    before the other references that show the same footage.
     """
     try:
         times, descriptors = _keyframes(path)
     except VideoError as error:
         raise VideoError(f"{path}: {error}") from None
-    matches = [alert.match for alert in alerts if alert.kind == "ended"]
+    ended = [alert.match for alert in alerts if alert.kind == "ended"]
+    matches = [match for match in ended if not match.better_fit]
     length = max([times[-1] + 1 if len(times) else 0.0, *(match.stream_end for match in matches)])
-    results = [
-        SearchResult(
-            match.reference,
-            match.reference_start,
-            match.reference_end,
-            match.stream_start,
-            match.stream_end,
-            round(0.5 + 0.5 * match.score * (match.stream_end - match.stream_start) / length, 3),
-            verified=True,
-        )
-        for match in matches
-    ]
+    results = []
+    for match in matches:
+        whole = Part(match.stream_start, match.stream_end, match.reference_start, match.reference_end)
+        results.append(winner := _verified(match.reference, whole, match.score / length))
+        overtaken = {other.reference for other in ended if other.better_fit == match.reference}
+        for id, part in showings(clusters, path, match, overtaken | {other.reference for other in match.also}):
+            other = _verified(id, part, match.score / length)
+            results.append(replace(other, score=max(min(other.score, round(winner.score - 0.001, 3)), 0.5)))
     best: dict[str, SearchResult] = {}
     for result in sorted(results + _nearest(clusters, times, descriptors, top), key=lambda r: -r.score):
         best.setdefault(result.reference, result)
     return list(best.values())[:top]
+
+
+def _verified(id: str, part: Part, score_per_second: float) -> SearchResult:
+    score = round(0.5 + 0.5 * score_per_second * (part.stream_end - part.stream_start), 3)
+    return SearchResult(id, part.reference_start, part.reference_end, part.stream_start, part.stream_end, score, True)
 
 
 def _keyframes(path: Path) -> tuple[Floats, Floats]:

@@ -1,20 +1,26 @@
-"""A picture of an image search: in each row, the query beside the strip frame of one result."""
+"""A picture of an image search: in each row, the query beside one result's frame."""
 
 from collections.abc import Callable, Sequence
 
+import cv2
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
 
+from reelwatch.index.entry import Entry
+from reelwatch.match.close.twins import still_interval
 from reelwatch.search.query_image import QueryImage
 from reelwatch.search.results import Outline, SearchResult
 from reelwatch.store.catalog import StoredCatalog
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import CORNERS
+from reelwatch.video.sharp import resized
 
 MAX_ROWS = 50
 
 _CELL = 416, 234
 _GAP, _CAPTION = 12, 50
+_SAME_SHOT = 0.5
+"""The correlation below which a still is taken to lie beyond a cut."""
 _PAPER, _INK, _QUERY = "#1b1d22", "#f2f2f2", "#4db8ff"
 _MARKS = {True: ("verified", "#3ddc6e"), False: ("similar", "#ffb13d")}
 
@@ -37,7 +43,7 @@ def draw_results(
     for number, result in enumerate(results):
         (mark, colour), panel = _MARKS[result.verified], None
         if entry := entries.get(result.reference):  # unless it has been removed since
-            frame = Image.fromarray(Strip(catalog.strips, entry).at(result.reference_start * RATE))
+            frame = _frame(catalog, entry, result.reference_start)
             panel = _panel(frame, entry.reference.aspect, result.outline or (), colour)
         note = f"{mark}, at {clock(result.reference_start)}, score {result.score:.2f}"
         title = f"{number + 1}. {result.reference}"
@@ -45,6 +51,17 @@ def draw_results(
     if not results:
         sheet.paste(_captioned(None, "No reference resembles it.", "", _INK), (_GAP + column, _GAP))
     return sheet
+
+
+def _frame(catalog: StoredCatalog, entry: Entry, time: float) -> Image.Image:
+    """The nearest still of the same shot, or the strip frame if there is none."""
+    strip, reach = Strip(catalog.strips, entry), still_interval(entry)
+    frame = strip.at(time * RATE)
+    near = sorted(catalog.closeups.stills(entry, time - reach, time + reach), key=lambda one: abs(one.time - time))
+    for still in filter(None, (catalog.closeups.image(stored.key) for stored in near)):
+        if cv2.matchTemplate(resized(still.luma, strip.size), frame, cv2.TM_CCOEFF_NORMED).item() >= _SAME_SHOT:
+            return Image.fromarray(still.bgr((still.luma.shape[1], len(still.luma)))[..., ::-1])
+    return Image.fromarray(frame)
 
 
 def _panel(image: Image.Image, aspect: float, outline: Outline, colour: str) -> Image.Image:

@@ -8,15 +8,20 @@ import numpy as np
 
 from reelwatch.fingerprint.block import Block
 from reelwatch.fingerprint.features import Features, unpack_shapes
+from reelwatch.fingerprint.frame import describe, thumbnail
 from reelwatch.index.clusters import Clusters
-from reelwatch.match.options import WordSearch
+from reelwatch.index.topk import CLIP_SLACK, detail, make_query, top_k
+from reelwatch.match.options import CloseOptions, WordSearch
 from reelwatch.match.propose.by_words import word_candidates
 from reelwatch.match.propose.candidate import Candidate
 from reelwatch.search.sighting import Sighting
-from reelwatch.video.picture import project
+from reelwatch.video.borders import content_boxes
+from reelwatch.video.decode import RATE
+from reelwatch.video.picture import box_transform, project
 
 _KEYFRAMES = 3
 """Taken from each run, evenly."""
+_TWINS = CloseOptions()
 
 
 def expand(
@@ -36,6 +41,25 @@ def expand(
         found = word_candidates(clusters, _inside(clusters, block, number, sighting), entry.reference.aspect, search)
         candidates += [replace(one, transform=sighting.transform @ one.transform) for one in found]
     return candidates
+
+
+def lookalikes(clusters: Clusters, found: Sighting) -> list[Candidate]:
+    """The references that have all but the same frames around a verified one, as the versions of an advert do.
+
+    The other searches return a few dozen at most, and cannot know which of them has the right words.
+    """
+    strip = found.strip
+    frames = [frame for frame in range(found.frame - RATE, found.frame + RATE + 1, 2) if 0 <= frame < strip.length]
+    pictures = (strip.at(frame) for frame in frames)
+    descriptors = [describe(thumbnail(one, box_transform(content_boxes(one)[-1]))) for one in pictures]
+    query = make_query(clusters, np.array(descriptors)[:, None], CLIP_SLACK)
+    near = detail(clusters, query, top_k(clusters, query, _TWINS.most_twins), _TWINS.twin_radius)
+    candidates: dict[str, Candidate] = {}
+    for row in np.lexsort((near.times, near.distances)).tolist():
+        entry = clusters.owners[near.serials[row]]
+        time = int(near.times[row])
+        candidates.setdefault(entry.reference.id, Candidate(entry, found.transform, (time,), "frame", 1.0))
+    return [candidates[id] for id in sorted(candidates)]
 
 
 def _inside(clusters: Clusters, block: Block, keyframe: int, sighting: Sighting) -> Features:

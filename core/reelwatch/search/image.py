@@ -1,7 +1,7 @@
-"""Which references show an image: propose by visual words and frame descriptors, verify, expand, verify again."""
+"""Which references show an image: propose by visual words and frame descriptors, verify, expand, look closely."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +14,13 @@ from reelwatch.match.propose.by_frame import frame_candidates
 from reelwatch.match.propose.by_words import word_candidates
 from reelwatch.match.propose.candidate import Candidate
 from reelwatch.match.propose.views import find_views
-from reelwatch.search.expansion import expand
+from reelwatch.search.close_look import Run, beaten, look_closely, uncovered
+from reelwatch.search.expansion import expand, lookalikes
+from reelwatch.search.query_image import QueryPicture
 from reelwatch.search.results import SearchResult
 from reelwatch.search.sighting import Sighting, follow, outline, refine, roam, sight
 from reelwatch.store.catalog import StoredCatalog
+from reelwatch.store.closeups import Closeups
 from reelwatch.store.strips import Strip, Strips
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import WHOLE, Picture
@@ -55,7 +58,7 @@ _JOIN = RATE // 2
 
 
 def search_image(
-    catalog: StoredCatalog, picture: Picture, top: int, search: ImageSearch = THOROUGH
+    catalog: StoredCatalog, picture: QueryPicture, top: int, search: ImageSearch = THOROUGH
 ) -> list[SearchResult]:
     """One result a reference, best first, and so the verified before the similar."""
     clusters = catalog.clusters()
@@ -65,11 +68,15 @@ def search_image(
     findings.examine(candidates)
     if not findings.runs():
         findings.examine(candidates, _PERSISTENCE)
+    if not findings.runs():
+        findings.uncover(catalog.closeups)
     if search.expansion:
         runs = sorted(findings.runs(), key=lambda run: -max(sighting.score for sighting in run))[:_EXPANDED]
         words = replace(words, inliers=max(words.inliers, 2))
         findings.examine([candidate for run in runs for candidate in expand(clusters, catalog.block, run, words)])
-    return findings.results()
+    if sightings := [sighting for run in findings.runs() for sighting in run]:
+        findings.add_versions(lookalikes(clusters, max(sightings, key=lambda sighting: sighting.score)))
+    return findings.results(catalog.closeups)
 
 
 def _propose(clusters: Clusters, picture: Picture, words: WordSearch) -> Iterator[Candidate]:
@@ -83,7 +90,7 @@ def _propose(clusters: Clusters, picture: Picture, words: WordSearch) -> Iterato
 class _Findings:
     """What is known so far of each reference."""
 
-    def __init__(self, strips: Strips, picture: Picture, top: int) -> None:
+    def __init__(self, strips: Strips, picture: QueryPicture, top: int) -> None:
         self._strips, self._picture, self._top = strips, picture, top
         self._best: dict[str, Sighting] = {}
         self._runs: defaultdict[str, list[list[Sighting]]] = defaultdict(list)
@@ -112,6 +119,23 @@ class _Findings:
         for found in sorted(self._best.values(), key=lambda sighting: -sighting.score)[:_ROAMED]:
             self._take(roam(self._picture, found))
 
+    def uncover(self, closeups: Closeups) -> None:
+        """Try the best few again without any logo and banner. If that verifies one, go on without them."""
+        for found in sorted(self._best.values(), key=lambda sighting: -sighting.score)[:_ROAMED]:
+            bare = uncovered(closeups, self._picture, found) if found.score >= _SIMILAR else None
+            if bare and (again := sight(found.strip, bare, found.transform, found.frame)).verified:
+                self._picture = bare
+                self._take(again)
+                return
+
+    def add_versions(self, candidates: list[Candidate]) -> None:
+        """However many there are, each gets a first fit."""
+        for candidate in candidates:
+            if candidate.entry.reference.id not in self._runs:
+                strip = Strip(self._strips, candidate.entry)
+                if (found := sight(strip, self._picture, candidate.transform, candidate.times[0])).verified:
+                    self._take(found)
+
     def _covered(self, id: str, frame: int) -> bool:
         return any(run[0].frame - 1 <= frame <= run[-1].frame + 1 for run in self._runs.get(id, ()))
 
@@ -127,28 +151,36 @@ class _Findings:
         if id not in self._best or found.score > self._best[id].score:
             self._best[id] = found
 
-    def results(self) -> list[SearchResult]:
-        ranked = sorted(self._best.items(), key=lambda item: (-item[1].score, item[0]))[: self._top]
-        return [self._result(id, found) for id, found in ranked if found.score >= _SIMILAR]
+    def results(self, closeups: Closeups) -> list[SearchResult]:
+        looked = {id: look_closely(closeups, self._picture, self._best[id], runs) for id, runs in self._runs.items()}
+        shown = {id: one for id, one in sorted(looked.items()) if one}
+        for id in beaten(closeups, shown):
+            del shown[id]
+        found = self._best | {id: one.best for id, one in shown.items()}
+        ranked = sorted(found, key=lambda id: (id not in shown, -found[id].score, id))[: self._top]
+        results = (_result(found[id], shown[id].runs if id in shown else []) for id in ranked)
+        return [result for result in results if result.score >= _SIMILAR]
 
-    def _result(self, id: str, found: Sighting) -> SearchResult:
-        spans: list[tuple[int, int]] = []
-        for start, end in sorted((run[0].frame, run[-1].frame + 1) for run in self._runs.get(id, ())):
-            if spans and start <= spans[-1][1] + _JOIN:
-                start, end = spans[-1][0], max(spans.pop()[1], end)
-            spans.append((start, end))
-        corners, time = outline(found.transform), found.frame / RATE
-        low, high = corners.min(axis=0).clip(0, 1), corners.max(axis=0).clip(0, 1)
-        left, top, width, height = np.hstack([low, high - low]).round(3).tolist()
-        return SearchResult(
-            id,
-            time,
-            time,
-            0.0,
-            0.0,
-            min(round(found.score, 3), 1.0 if found.verified else 0.499),
-            found.verified,
-            (left, top, width, height),
-            tuple((x, y) for x, y in corners.round(3).tolist()),
-            tuple((start / RATE, end / RATE) for start, end in spans),
-        )
+
+def _result(found: Sighting, runs: Sequence[Run]) -> SearchResult:
+    """It is verified if there are any runs."""
+    spans: list[tuple[int, int]] = []
+    for start, end in sorted((run[0].frame, run[-1].frame + 1) for run in runs):
+        if spans and start <= spans[-1][1] + _JOIN:
+            start, end = spans[-1][0], max(spans.pop()[1], end)
+        spans.append((start, end))
+    corners, time = outline(found.transform), found.frame / RATE
+    low, high = corners.min(axis=0).clip(0, 1), corners.max(axis=0).clip(0, 1)
+    left, top, width, height = np.hstack([low, high - low]).round(3).tolist()
+    return SearchResult(
+        found.strip.entry.reference.id,
+        time,
+        time,
+        0.0,
+        0.0,
+        min(round(found.score, 3), 1.0 if runs else 0.499),
+        bool(runs),
+        (left, top, width, height),
+        tuple((x, y) for x, y in corners.round(3).tolist()),
+        tuple((start / RATE, end / RATE) for start, end in spans),
+    )

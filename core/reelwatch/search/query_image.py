@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from reelwatch.model.errors import ImageError
-from reelwatch.video.picture import Picture, shrink
+from reelwatch.video.picture import Gray, Picture, shrink
 
 Region = tuple[int, int, int, int]
 """Left, top, width and height, in pixels of the image as it is displayed."""
@@ -18,6 +18,14 @@ MIN_SIDE = 16
 MAX_ASPECT = 20
 
 _FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM"
+_COLOUR_PIXELS = 500_000
+"""The colour picture is halved for as long as this many remain: a frame may be a small part of a screenshot."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QueryPicture(Picture):
+    colour: Gray
+    """The same in BGR, sharp enough to be compared with a still."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +34,11 @@ class QueryImage:
     """The whole image, upright and in RGB."""
     region: Region
 
-    def picture(self) -> Picture:
+    def picture(self) -> QueryPicture:
         left, top, width, height = self.region
-        luma = np.array(self.image.crop((left, top, left + width, top + height)).convert("L"))
-        return Picture(shrink(luma), width / height, 0.0)
+        part = self.image.crop((left, top, left + width, top + height))
+        colour = np.ascontiguousarray(shrink(np.asarray(part), 3 * _COLOUR_PIXELS)[..., ::-1])
+        return QueryPicture(shrink(np.array(part.convert("L"))), width / height, 0.0, colour=colour)
 
 
 def read_still(path: Path, region: Region | None = None) -> QueryImage | None:

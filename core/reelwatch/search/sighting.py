@@ -87,7 +87,7 @@ def _best(*sightings: Sighting) -> Sighting:
 
 
 def _compare(strip: Strip, picture: Picture, transform: Floats, frame: int) -> Sighting:
-    seen, shared = Warp(transform, strip.size)(picture.luma), _shared(transform, strip.size)
+    seen, shared = Warp(transform, strip.size)(picture.luma), shared_pixels(transform, strip.size)
     return Sighting(strip, frame, transform, agreement(seen, strip.at(frame), shared, _overlap(transform)))
 
 
@@ -110,7 +110,7 @@ def _centres(size: tuple[int, int]) -> Floats:
     return np.stack([x / size[0], y / size[1], np.ones_like(x)])
 
 
-def _shared(transform: Floats, size: tuple[int, int]) -> Mask:
+def shared_pixels(transform: Floats, size: tuple[int, int]) -> Mask:
     """The strip's pixels that lie in the image together with all their neighbours."""
     x, y, w = transform @ _centres(size)
     inside = ((np.minimum(x, y) > 0) & (np.maximum(x, y) < w)).reshape(size[::-1]).view(np.uint8)
@@ -119,7 +119,7 @@ def _shared(transform: Floats, size: tuple[int, int]) -> Mask:
 
 def _retimed(picture: Picture, found: Sighting) -> Sighting:
     """The nearby frame that fits best with the image left where it is."""
-    shared = _shared(found.transform, found.strip.size)
+    shared = shared_pixels(found.transform, found.strip.size)
     start, frames = _around(found, _NEARBY)
     rows, seen = frames[:, shared], _texture(Warp(found.transform, found.strip.size)(picture.luma))[shared]
     fits = rows @ seen / (np.linalg.norm(rows, axis=1) + 0.1)
@@ -129,7 +129,7 @@ def _retimed(picture: Picture, found: Sighting) -> Sighting:
 def _slid(picture: Picture, found: Sighting, reach: int = _NEARBY) -> Sighting:
     """The best of every shift in every nearby frame."""
     size = found.strip.size
-    left, top, width, height = cv2.boundingRect(_shared(found.transform, size).view(np.uint8))
+    left, top, width, height = cv2.boundingRect(shared_pixels(found.transform, size).view(np.uint8))
     if not width:
         return found
     template = _texture(Warp(found.transform, size)(picture.luma))[top : top + height, left : left + width]
@@ -154,7 +154,7 @@ def _texture(image: Gray) -> Floats:
 
 def _nudged(picture: Picture, found: Sighting) -> Sighting:
     """Fit a small region by trying small zooms, turns and shifts."""
-    if _shared(found.transform, found.strip.size).sum() >= _SMALL:
+    if shared_pixels(found.transform, found.strip.size).sum() >= _SMALL:
         return found
     square = np.array([[picture.aspect, 0, -picture.aspect / 2], [0, 1, -0.5], [0, 0, 1]])
     for step in (0.08, 0.04, 0.04, 0.02, 0.02, 0.01):
