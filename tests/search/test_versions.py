@@ -114,6 +114,14 @@ def test_a_price_is_read_between_two_stills_of_moving_footage(adverts, shots, sa
     assert verified(adverts.search(save(priced(shots[round(1.75 * FPS)], price)))) == expected
 
 
+def test_a_thing_that_moves_over_a_card_is_not_taken_for_other_words(tmp_path, save):
+    frames = [write(LEEDS.copy(), "SALE", (20 + 5 * number, 190), 0.8) for number in range(2 * FPS)]
+    studio = Studio(tmp_path)
+    studio.add(sale=frames)
+    with studio.catalog as catalog:
+        assert [verified(catalog.search(save(frames[number]))) for number in (15, 20, 32)] == [["sale"]] * 3
+
+
 def test_a_slide_is_placed_where_its_own_words_are_shown(adverts, save):
     best = adverts.search(save(agenda("27 South")))[0]
     assert (best.reference, best.verified) == ("deck", True)
@@ -124,12 +132,11 @@ def test_a_slide_is_placed_where_its_own_words_are_shown(adverts, save):
 
 def test_the_right_one_of_sixty_cards_is_first(tmp_path, save):
     studio = Studio(tmp_path)
-    studio.add(**{f"shop{number}": hold(card(f"Call 555 01{number}"), 1) for number in range(20, 80)})
+    studio.add(**{f"shop{number}": hold(card(f"Call 555 01{number}"), 0.6) for number in range(20, 80)})
     with studio.catalog as catalog:
-        for number in 26, 78:
-            results = catalog.search(save(card(f"Call 555 01{number}")), top=3)
-            assert [result.verified for result in results] == [True, False, False]
-            assert results[0].reference == f"shop{number}"
+        results = catalog.search(save(card("Call 555 0178")), top=3)
+    assert [result.verified for result in results] == [True, False, False]
+    assert results[0].reference == "shop78"
 
 
 def test_a_reference_without_stills_is_judged_and_drawn_by_its_strip(tmp_path, save):

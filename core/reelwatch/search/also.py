@@ -80,11 +80,11 @@ def _hits(
 ) -> dict[str, list[Hit]]:
     hits = defaultdict(list)
     for number, (picture, part) in enumerate(samples):
-        proposed, expected = list(_proposed(clusters, picture, len(others))), _shown_at(part, picture.time)
+        proposed = list(_proposed(clusters, picture, len(others)))
         own = [(strength, time) for id, strength, time in proposed if id == match.reference]
-        strength, time = max(own, default=(_SURE, expected))
         # Versions have their keyframes at the same moments, so keyframe against keyframe is exact.
-        origin, least = time if abs(time - expected) <= _TOLERANCE else expected, min(max(0.8 * strength, 1), _SURE)
+        strength, origin = max(own, default=(_SURE, _shown_at(part, picture.time)))
+        least = min(max(0.8 * strength, 1), _SURE)
         for id, strength, time in proposed:
             if id in others and strength >= least:
                 hits[id].append(Hit(number, time - origin))

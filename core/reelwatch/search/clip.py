@@ -52,7 +52,7 @@ def search_clip(clusters: Clusters, path: Path, top: int, alerts: Iterable[Alert
 
 
 def _verified(id: str, part: Part, score_per_second: float) -> SearchResult:
-    score = round(0.5 + 0.5 * score_per_second * (part.stream_end - part.stream_start), 3)
+    score = round(float(0.5 + 0.5 * score_per_second * (part.stream_end - part.stream_start)), 3)
     return SearchResult(id, part.reference_start, part.reference_end, part.stream_start, part.stream_end, score, True)
 
 

@@ -32,7 +32,7 @@ _STILL_SHARE = 0.9
 _MOST_PLACES = 4
 _MARGIN = 2
 """Strip pixels around a place, since the rim of an overlay is not compared."""
-_STEADY_SHARE = 0.75
+_STEADY_SHARE = 0.85
 """A box lies where nothing moves if this much of it does."""
 
 
@@ -73,7 +73,7 @@ def read(closeups: Closeups, picture: QueryPicture, sighting: Sighting, stored: 
             for patch in found.patches:
                 where = moved_box(box_transform(box), patch.box)
                 different |= (mask := mask_of(where, size))
-                faults |= mask & is_fault(patch, where, overlay, found)
+                faults |= mask & (lies_in(where, steady) and is_fault(patch, where, overlay, found))
     return Reading(stored, sighting, places, compared, different & compared, faults & compared)
 
 
@@ -100,7 +100,9 @@ def mask_of(box: Box, size: tuple[int, int]) -> Mask:
 
 
 def lies_in(box: Box, steady: Mask) -> bool:
-    return bool(steady[_area(box, (steady.shape[1], len(steady)))].mean() >= _STEADY_SHARE)
+    """Whether nothing moves in a box or just beside it. A thing that moved leaves a difference around its place."""
+    around = cv2.dilate(mask_of(box, (steady.shape[1], len(steady))).view(np.uint8), np.ones((3, 3), np.uint8))
+    return bool(steady[around > 0].mean() >= _STEADY_SHARE)
 
 
 def _area(box: Box, size: tuple[int, int]) -> tuple[slice, slice]:
