@@ -122,6 +122,16 @@ def test_a_thing_that_moves_over_a_card_is_not_taken_for_other_words(tmp_path, s
         assert [verified(catalog.search(save(frames[number]))) for number in (15, 20, 32)] == [["sale"]] * 3
 
 
+def test_words_that_change_colour_are_still_read(tmp_path, save):
+    def lit(frame, number):
+        return cv2.addWeighted(frame, share := 0.4 + 0.2 * (number // 5 % 4), card(""), 1 - share, 0)
+
+    studio = Studio(tmp_path)
+    studio.add(leeds=[lit(LEEDS, number) for number in range(2 * FPS)])
+    with studio.catalog as catalog:
+        assert [verified(catalog.search(save(lit(frame, 16)))) for frame in (LEEDS, TRURO)] == [["leeds"], []]
+
+
 def test_a_slide_is_placed_where_its_own_words_are_shown(adverts, save):
     best = adverts.search(save(agenda("27 South")))[0]
     assert (best.reference, best.verified) == ("deck", True)

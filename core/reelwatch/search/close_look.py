@@ -12,9 +12,10 @@ from reelwatch.match.close.twins import still_interval
 from reelwatch.match.close.versions import Contrasts, area_of, choose
 from reelwatch.model.alert import is_logo
 from reelwatch.search.faults import is_graphic
-from reelwatch.search.places import OPTIONS, Reading, alike, cut, lies_in, mask_of, read
+from reelwatch.search.places import OPTIONS, Reading, cut, lies_in, mask_of, read
 from reelwatch.search.query_image import QueryPicture
 from reelwatch.search.sighting import Sighting
+from reelwatch.search.steady import alike
 from reelwatch.store.closeups import Closeups, StillKey, StoredStill
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Gray, box_transform, moved_box, overlap, to_region

@@ -14,8 +14,9 @@ from reelwatch.search.agreement import Mask
 from reelwatch.video.picture import WHOLE, Box, to_region
 
 _OPTIONS = DetailOptions()
-_ONLY_REWRITTEN = replace(_OPTIONS, centre=(0.0, 0.0))
-"""An image has no centre that is free of graphics: it may be any part of a frame, or have a play button on it."""
+_ONLY_REWRITTEN = replace(_OPTIONS, centre=(0.0, 0.0), hidden=0.15)
+"""An image has no centre that is free of graphics: it may be any part of a frame, or have a play button on it.
+The reference's words may be far dimmer than the image's, as when they fade."""
 _STROKE = np.ones((11, 11), np.uint8)
 """Thicker than the strokes of small words, in a still's pixels."""
 _SOLID = 0.25

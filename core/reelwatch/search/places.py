@@ -8,23 +8,18 @@ import numpy as np
 
 from reelwatch.match.close.differences import compare
 from reelwatch.match.close.overlay import Overlay, lay
-from reelwatch.match.close.twins import still_interval
 from reelwatch.match.options import CloseOptions
 from reelwatch.search.agreement import Mask
 from reelwatch.search.faults import is_fault
 from reelwatch.search.query_image import QueryPicture
 from reelwatch.search.sighting import Sighting, shared_pixels
+from reelwatch.search.steady import steady_parts
 from reelwatch.store.closeups import Closeups, StoredStill
-from reelwatch.video.decode import RATE
-from reelwatch.video.picture import CORNERS, WHOLE, Box, Floats, Gray, box_transform, moved_box, project
+from reelwatch.video.picture import CORNERS, WHOLE, Box, Floats, Gray, bounds, box_transform, moved_box, project
 from reelwatch.video.sharp import Sharp, from_bgr, resized
 
 OPTIONS = CloseOptions()
 
-_STRIP_LEVEL, _STILL_LEVEL = 12, 8
-"""Grey levels by which a strip pixel, and a patch of a still, may change at a place that does not move."""
-_HELD = RATE // 2
-"""Strip frames. A picture that stays this long does not move, even if it has only one still."""
 _EDGE_LEVEL, _LEAST_EDGES = 40, 6
 """A place is worth comparing if so many strip pixels of it have so much contrast in the still, as words do."""
 _STILL_SHARE = 0.9
@@ -32,6 +27,8 @@ _STILL_SHARE = 0.9
 _MOST_PLACES = 4
 _MARGIN = 2
 """Strip pixels around a place, since the rim of an overlay is not compared."""
+_ALONE_MARGIN, _SAME_WORDS = 4, 0.9
+"""A difference is laid again with so many strip pixels around it, and is none if it then correlates this well."""
 _STEADY_SHARE = 0.85
 """A box lies where nothing moves if this much of it does."""
 
@@ -62,7 +59,7 @@ def read(closeups: Closeups, picture: QueryPicture, sighting: Sighting, stored: 
     size, places = sighting.strip.size, []
     compared, different, faults = np.zeros((3, *size[::-1]), bool)
     if still := closeups.image(stored.key):
-        steady, shared = _steady(closeups, sighting, stored), shared_pixels(sighting.transform, size)
+        steady, shared = steady_parts(closeups, sighting, stored), shared_pixels(sighting.transform, size)
         for box, own in _worth_comparing(still, steady, shared):
             overlay = _laid(picture, part := cut(still, box), sighting.transform @ box_transform(box))
             if overlay is None or not (shown := overlay.shown & _cells(own, box, overlay)).any():
@@ -72,18 +69,11 @@ def read(closeups: Closeups, picture: QueryPicture, sighting: Sighting, stored: 
             found = compare(overlay, overlay.soften(part), OPTIONS.stills)
             for patch in found.patches:
                 where = moved_box(box_transform(box), patch.box)
-                different |= (mask := mask_of(where, size))
-                faults |= mask & (lies_in(where, steady) and is_fault(patch, where, overlay, found))
+                fault = lies_in(where, steady) and is_fault(patch, where, overlay, found)
+                if not (fault and _same_alone(picture, still, sighting, where)):
+                    different |= (mask := mask_of(where, size))
+                    faults |= mask & fault
     return Reading(stored, sighting, places, compared, different & compared, faults & compared)
-
-
-def alike(closeups: Closeups, one: StoredStill, other: StoredStill, size: tuple[int, int]) -> Mask:
-    """Where two stills of one reference show the same."""
-    first, second = closeups.image(one.key), closeups.image(other.key)
-    if not (first and second):
-        return np.zeros(size[::-1], bool)
-    change = cv2.absdiff(first.luma, resized(second.luma, (first.luma.shape[1], len(first.luma))))
-    return resized(cast(Gray, change), size) <= _STILL_LEVEL
 
 
 def cut(still: Sharp, box: Box) -> Sharp:
@@ -118,26 +108,6 @@ def _cells(mask: Mask, box: Box, overlay: Overlay) -> Gray:
     return cast(Gray, cv2.resize(part, overlay.shown.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
 
 
-def _steady(closeups: Closeups, sighting: Sighting, stored: StoredStill) -> Mask:
-    """Where the strip does not change from the still to the sighting, and the still is like one beside it.
-
-    The strip alone would miss fine things that move, and the stills alone whatever comes and goes between two.
-    """
-    strip, own = sighting.strip, min(round(stored.time * RATE), sighting.strip.length - 1)
-
-    def unchanged(other: int) -> Mask:
-        frames = strip.frames(max(min(own, other), 0), min(max(own, other) + 1, strip.length))
-        return cast(Mask, np.ptp(frames, axis=0) <= _STRIP_LEVEL)
-
-    held, reach = np.zeros(strip.size[::-1], bool), 1.5 * still_interval(strip.entry)
-    for other in closeups.stills(strip.entry, stored.time - reach, stored.time + reach):
-        if other != stored:
-            held |= alike(closeups, stored, other, strip.size)
-    if any(unchanged(own + step).all() for step in (-_HELD, _HELD) if 0 <= own + step < strip.length):
-        held[:] = True
-    return held & unchanged(sighting.frame)
-
-
 def _worth_comparing(still: Sharp, steady: Mask, shared: Mask) -> list[tuple[Box, Mask]]:
     """The connected steady parts with the most edges. Each is laid alone, so that what moves cannot drag it along."""
     height, width = steady.shape
@@ -155,6 +125,19 @@ def _worth_comparing(still: Sharp, steady: Mask, shared: Mask) -> list[tuple[Box
         left, top, right, bottom = (sides / (width, height, width, height)).clip(0, 1).tolist()
         found.append(((left, top, right, bottom), labels == label))
     return found
+
+
+def _same_alone(picture: QueryPicture, still: Sharp, sighting: Sighting, where: Box) -> bool:
+    """Whether the same words are there after all: in another colour, or where the fit of the rest did not put them."""
+    reach = _ALONE_MARGIN / np.array(sighting.strip.size)
+    box = bounds(np.array([where[:2] - reach, where[2:] + reach]))
+    overlay = _laid(picture, part := cut(still, box), sighting.transform @ box_transform(box))
+    if overlay is None:
+        return False
+    height, width = overlay.image.shape[:2]
+    area = _area(moved_box(np.linalg.inv(box_transform(box)), where), (width, height))
+    seen, known = (cv2.GaussianBlur(side[..., 0], (5, 5), 0.8)[area] for side in (overlay.image, overlay.soften(part)))
+    return bool(cv2.matchTemplate(seen, known, cv2.TM_CCOEFF_NORMED).item() >= _SAME_WORDS)
 
 
 def _laid(picture: QueryPicture, part: Sharp, transform: Floats) -> Overlay | None:
