@@ -1,4 +1,4 @@
-"""The places at which a still can stand for a moment near its own, and the query laid on them."""
+"""The query laid on the steady places of one still, and what differs there."""
 
 from dataclasses import dataclass, replace
 from typing import cast

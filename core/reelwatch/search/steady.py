@@ -15,6 +15,8 @@ from reelwatch.video.sharp import resized
 
 _STRIP_LEVEL, _STILL_LEVEL = 12, 8
 """Grey levels by which a strip pixel, and a patch of a still, may change at a place that does not move."""
+_NEIGHBOURS = 2
+"""The stills on each side of which one must be alike. Words that blink may be off in the very next."""
 _HELD = RATE // 2
 """Strip frames. A picture that stays this long does not move, even if it has only one still."""
 _STRIP_WINDOW, _STILL_WINDOW, _SAME_SHAPES = (7, 1), (21, 3), 0.9
@@ -22,7 +24,7 @@ _STRIP_WINDOW, _STILL_WINDOW, _SAME_SHAPES = (7, 1), (21, 3), 0.9
 
 
 def steady_parts(closeups: Closeups, sighting: Sighting, stored: StoredStill) -> Mask:
-    """Where the strip does not change from the still to the sighting, and the still is like one beside it.
+    """Where the strip does not change from the still to the sighting, and the still is like one near it.
 
     The strip alone would miss fine things that move, and the stills alone whatever comes and goes between two.
     """
@@ -33,7 +35,7 @@ def steady_parts(closeups: Closeups, sighting: Sighting, stored: StoredStill) ->
         known = strip.at(own)
         return cast(Mask, np.all([_same(known, frame, _STRIP_LEVEL, _STRIP_WINDOW) for frame in frames], axis=0))
 
-    held, reach = np.zeros(strip.size[::-1], bool), 1.5 * still_interval(strip.entry)
+    held, reach = np.zeros(strip.size[::-1], bool), (_NEIGHBOURS + 0.5) * still_interval(strip.entry)
     for other in closeups.stills(strip.entry, stored.time - reach, stored.time + reach):
         if other != stored:
             held |= alike(closeups, stored, other, strip.size)
