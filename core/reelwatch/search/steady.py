@@ -1,5 +1,6 @@
 """Where a reference does not move, so that a still can stand for a moment near its own."""
 
+from functools import reduce
 from typing import cast
 
 import cv2
@@ -15,8 +16,8 @@ from reelwatch.video.sharp import resized
 
 _STRIP_LEVEL, _STILL_LEVEL = 12, 8
 """Grey levels by which a strip pixel, and a patch of a still, may change at a place that does not move."""
-_NEIGHBOURS = 2
-"""The stills on each side of which one must be alike. Words that blink may be off in the very next."""
+_CARD_SHARE = 0.85
+"""If so much of a still is like the next, the one after counts too: words that blink may be off in the first."""
 _HELD = RATE // 2
 """Strip frames. A picture that stays this long does not move, even if it has only one still."""
 _STRIP_WINDOW, _STILL_WINDOW, _SAME_SHAPES = (7, 1), (21, 3), 0.9
@@ -35,10 +36,15 @@ def steady_parts(closeups: Closeups, sighting: Sighting, stored: StoredStill) ->
         known = strip.at(own)
         return cast(Mask, np.all([_same(known, frame, _STRIP_LEVEL, _STRIP_WINDOW) for frame in frames], axis=0))
 
-    held, reach = np.zeros(strip.size[::-1], bool), (_NEIGHBOURS + 0.5) * still_interval(strip.entry)
-    for other in closeups.stills(strip.entry, stored.time - reach, stored.time + reach):
-        if other != stored:
-            held |= alike(closeups, stored, other, strip.size)
+    def held_within(steps: int) -> Mask:
+        reach = (steps + 0.5) * still_interval(strip.entry)
+        near = closeups.stills(strip.entry, stored.time - reach, stored.time + reach)
+        masks = (alike(closeups, stored, other, strip.size) for other in near if other != stored)
+        return reduce(np.logical_or, masks, np.zeros(strip.size[::-1], bool))
+
+    held = held_within(1)
+    if held.mean() >= _CARD_SHARE:
+        held = held_within(2)
     if any(unchanged(own + step).all() for step in (-_HELD, _HELD) if 0 <= own + step < strip.length):
         held[:] = True
     return held & unchanged(sighting.frame)
