@@ -59,6 +59,8 @@ class Alternative:
     reference: str
     metadata: Mapping[str, str] = field(hash=False)
     authorized: bool
+    tied: bool = False
+    """What aired fits it as well as the reference that is named."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -104,5 +104,5 @@ def overlap(one: Box, other: Box) -> float:
 
 def to_region(box: Box, digits: int = 2) -> tuple[float, float, float, float]:
     """Left, top, width and height, as alerts give them."""
-    left, top, right, bottom = box
+    left, top, right, bottom = map(float, box)
     return round(left, digits), round(top, digits), round(right - left, digits), round(bottom - top, digits)

@@ -33,10 +33,12 @@ def moved_share(stills: Sequence[Sharp]) -> float:
 def other_detail(overlay: Overlay, found: Comparison, box: Box, options: DetailOptions) -> bool:
     """Whether the picture itself differs, as against being cropped, blurred at its sides or under graphics."""
     own = _own_cells(overlay, found, box, options)
-    return any(
-        np.count_nonzero(patch.mask & own) >= options.min_cells or _rewritten(patch, overlay, found, options)
-        for patch in found.patches
-    )
+    inside = any(np.count_nonzero(patch.mask & own) >= options.min_cells for patch in found.patches)
+    return inside or other_words(overlay, found, options)
+
+
+def other_words(overlay: Overlay, found: Comparison, options: DetailOptions) -> bool:
+    return any(_rewritten(patch, overlay, found, options) for patch in found.patches)
 
 
 def moves_otherwise(
@@ -52,11 +54,11 @@ def moves_otherwise(
         *(image[..., 0].clip(0, 255).astype(np.uint8) for image in (overlay.image, found.known))
     )
     judged = moving & (resized(own, _GRID) > 0) & (seen > np.maximum(_DETAILED, known / 4))
-    if (
-        judged.sum() < options.min_moving_tiles
-        or np.clip((correlation[judged] - 0.4) / 0.35, 0, 1).mean() >= options.moving_agreement
-    ):
+    if judged.sum() < options.min_moving_tiles:
         return False
+    agreement = float(np.clip((correlation[judged] - 0.4) / 0.35, 0, 1).mean())
+    if not options.moving_disagreement <= agreement < options.moving_agreement:
+        return agreement < options.moving_disagreement
     own &= resized(moving.view(np.uint8), own.shape[::-1])
     return any(np.count_nonzero(patch.mask & own) >= options.min_cells / 2 for patch in found.patches)
 

@@ -18,6 +18,7 @@ CELL = 4
 _ROUGH_TILES, _FINE_TILES = 220, 700
 _BLURS = 0.0, 0.8, 1.3, 2.0
 _NEIGHBOUR_SECONDS = 0.14
+_CLEARLY = 1.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class Overlay:
     motion: Floats
     """For each cell, by how many grey levels the stream changes from this frame to the ones beside it."""
     coloured: bool
+    timed: bool
+    """The frames before and after this one fit clearly worse, so it tells just when the still aired."""
 
     def soften(self, still: Sharp, area: tuple[slice, slice] = np.s_[:, :]) -> Floats:
         """A still, or an area of it, at this size and sharpness."""
@@ -47,12 +50,10 @@ def lay(still: Sharp, frames: list[Sharp], transform: Floats, box: Box) -> Overl
     visible = visible_tiles(transform, rough.shape[::-1], box)
     if len(visible) < _ROUGH_TILES // 8 or not frames:
         return None
-
-    def closest(transform: Floats, among: list[Sharp]) -> Sharp:
-        warp = Warp(transform, rough.shape[::-1])
-        return min(among, key=lambda frame: difference(warp(frame.luma), rough, visible))
-
-    frame = closest(transform, frames)
+    warp = Warp(transform, rough.shape[::-1])
+    alike = difference(rough, rough, visible)
+    misfits = [difference(warp(frame.luma), rough, visible) - alike for frame in frames]
+    frame, timed = frames[int(np.argmin(misfits))], min(misfits[0], misfits[-1]) > _CLEARLY * max(min(misfits), 1e-4)
     size = _working_size(still, frame, transform)
     fine = _tiled(still, min(_FINE_TILES, size[0] * size[1] // (2 * TILE) ** 2))
     transform = align([(frame.luma, fine)], transform, box, fine=4)
@@ -66,7 +67,8 @@ def lay(still: Sharp, frames: list[Sharp], transform: Floats, box: Box) -> Overl
     # Whichever blur leaves the least difference, in the cells that differ least: the others may show other things.
     errors = [cells(np.abs(image[..., 0] - _blurred(known[..., 0], blur)))[shown > 0] for blur in _BLURS]
     blur = _BLURS[int(np.argmin([np.sqrt(error).sum() for error in errors]))]
-    return Overlay(frame, transform, image, blur, shown, gain * _motion(frame, frames, transform, size), coloured)
+    motion = gain * _motion(frame, frames, transform, size)
+    return Overlay(frame, transform, image, blur, shown, motion, coloured, timed)
 
 
 def planes(still: Sharp, size: tuple[int, ...], area: tuple[slice, slice] = np.s_[:, :]) -> Floats:

@@ -46,6 +46,8 @@ class DetailOptions:
 
     still_share: float = 0.06
     """Little moves if less than this share of the tiles with detail gets other detail."""
+    slight_amount: float = 20.0
+    """With less change than this in the strip, as when colours cycle on a card, other words refuse a stretch too."""
     centre: tuple[float, float] = 0.24, 0.77
     """The heights on air between which a difference is in the picture itself, and no channel's graphics."""
     min_cells: int = 6
@@ -59,11 +61,27 @@ class DetailOptions:
     """Nor do those of a copy whose usual likeness is below this, since its disguise explains them."""
     moving_agreement: float = 0.88
     """Otherwise this share of the fine detail that moves must agree in a still, or the still show no other detail."""
+    moving_disagreement: float = 0.75
+    """Below this share, the still speaks against the stretch even if no one place differs much."""
     faulty_share: float = 0.34
     """The share of the stills that must speak against a stretch."""
     hidden: float = 0.4
     """Detail is blurred or covered where the stream keeps less than this share of its contrast."""
     min_moving_tiles: float = 8.0
+
+
+@dataclass(frozen=True, slots=True)
+class TimingOptions:
+    """When the frames that show the stills fix a copy's line."""
+
+    apart: float = 0.9
+    min_pairs: int = 4
+    """So many pairs of them must lie this far apart."""
+    error: float = 0.05
+    """Three in four must lie this near the line: a frame may be dropped or repeated on air."""
+    per_error: float = 3.0
+    """The speed is normal if the drift is within that error, plus this multiple of the usual one."""
+    most_anchors: int = 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +108,7 @@ class SoundOptions:
 class CloseOptions:
     stills: StillOptions = StillOptions()
     detail: DetailOptions = DetailOptions()
+    timing: TimingOptions = TimingOptions()
     sound: SoundOptions = SoundOptions()
     opening: float = 6.0
     interval: float = 16.0

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 
-from reelwatch.match.options import MatchOptions
+from reelwatch.match.options import MatchOptions, TrackOptions
 from reelwatch.match.options.close import SoundOptions
 from reelwatch.match.track.edits import describe_edits
 from reelwatch.match.track.rivals import Claim, Contest
 from reelwatch.model.alert import Alternative, Difference, Match, Part, Sound
-from reelwatch.model.ranges import length, union, within
+from reelwatch.model.ranges import Range, length, union, within, without
 from reelwatch.video.clock import Clock
 from reelwatch.video.picture import to_region
 
@@ -27,7 +27,7 @@ def describe(
     start, end, overtaken = parts[0].stream_start, parts[-1].stream_end, claim is not contest.leader
     spots = sorted(claim.differences(options.track), key=lambda spot: spot.start - spot.end)[:MAX_DIFFERENCES]
     differences = (
-        Difference(round(max(spot.start, start), 2), round(min(spot.end, end), 2), to_region(spot.box, 3))
+        Difference(_seconds(max(spot.start, start)), _seconds(min(spot.end, end)), to_region(spot.box, 3))
         for spot in sorted(spots, key=lambda spot: (spot.start, spot.box))
     )
     return Match(
@@ -51,8 +51,9 @@ def describe(
         parts=parts,
         sound=sound_of(claim, options.close.sound),
         differences=None if claim.version.spots is None else tuple(differences),
-        also=tuple(_also(stream, claim, contest)),
+        also=tuple(_also(stream, claim, contest, options.track)),
         ambiguous=contest.tied(claim, options.track) if overtaken else contest.ambiguous(options.track),
+        missing=tuple(_missing(claim, options.track.complete_within)),
     )
 
 
@@ -72,17 +73,29 @@ def sound_of(claim: Claim, options: SoundOptions) -> Sound | None:
     )
 
 
-def _also(stream: str, claim: Claim, contest: Contest) -> Iterator[Alternative]:
+def _missing(claim: Claim, least: float) -> Iterator[Range]:
+    if not claim.version.reference.learned:  # a learned stream has no ends that a repeat could lack
+        for start, end in without([claim.content], claim.shown):
+            if end - start >= least:
+                yield _seconds(start), _seconds(end)
+
+
+def _also(stream: str, claim: Claim, contest: Contest, options: TrackOptions) -> Iterator[Alternative]:
     claims, size = [contest.leader, *contest.rivals], 0
+    equals = [contest.leader, *(rival for rival in contest.rivals if contest.tied(rival, options))]
+    tied = {other.id for other in equals} if claim in equals else set()
     references = claim.track.also | contest.leader.track.also | {other.id: other.version.reference for other in claims}
     for id, reference in sorted(references.items()):
         if id != claim.id:
             size += sum(len(ascii(text)) for pair in reference.policy.metadata.items() for text in pair)
-            yield Alternative(
-                id, reference.policy.metadata if size <= MAX_ALSO_BYTES else {}, reference.policy.authorizes(stream)
-            )
+            metadata = reference.policy.metadata if size <= MAX_ALSO_BYTES else {}
+            yield Alternative(id, metadata, reference.policy.authorizes(stream), id in tied)
 
 
 def _rounded(part: Part, origin: float, now: float) -> Part:
     start, end, first, last = astuple(part)
-    return Part(*(round(float(time), 2) + 0.0 for time in (start, min(end, now), origin + first, origin + last)))
+    return Part(*map(_seconds, (start, min(end, now), origin + first, origin + last)))
+
+
+def _seconds(time: float) -> float:
+    return round(float(time), 2) + 0.0

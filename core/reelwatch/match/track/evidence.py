@@ -21,6 +21,8 @@ HEADER, CAPTION, GUTTER = 26, 22, 4
 
 _PAPER, _INK, _OUTLINE, _PLACE = (48, 44, 40), (235, 235, 235), (40, 150, 220), (60, 60, 255)
 _TITLES = {"versions": "versions differ", "difference": "airing differs"}
+_WEIGHT = 400
+"""Without a weight, OpenCV draws with that of its last call, whoever made it."""
 _LAST_MOMENT = 250_000_000_000
 
 
@@ -88,7 +90,7 @@ def _panel(image: Gray, corners: Floats, colour: tuple[int, int, int], caption: 
 
 
 def _write(image: Gray, text: str, baseline: int, size: int) -> None:
-    cv2.putText(image, text, (4, baseline), _INK, cv2.FontFace("sans"), size)
+    cv2.putText(image, text, (4, baseline), _INK, cv2.FontFace("sans"), size, _WEIGHT)
 
 
 def _short(name: str) -> str:

@@ -47,6 +47,8 @@ def examine(context: Context, track: Track, *, last: bool = False) -> None:
             for moment in found:
                 _examine(context, track, stretch, moment)
             keep_shots(context, track, stretch, (first, final), found)
+    if track.stretches[-1].placed and (line := track.timed_line(options.timing)):
+        track.stretches[-1] = replace(track.stretches[-1], line=line)
 
 
 def pieces(track: Track, during: Range) -> Iterator[tuple[Stretch, float, float]]:
@@ -118,6 +120,10 @@ def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -
     if not stretch.placed and other_detail(overlay, found, stretch.box, options.detail):
         track.holes = union([*track.holes, during], 0.05)  # with no movement to go by, it is another picture
         return
+
+    if overlay.timed:
+        kept = track.anchors if len(track.anchors) < options.timing.most_anchors else track.anchors[::2]
+        track.anchors = sorted([*kept, (overlay.frame.time, moment.stored.time)])
 
     def on_air(box: Box) -> Box:
         return moved_box(overlay.transform, box, stretch.box)

@@ -132,7 +132,7 @@ def _append(context: Context, track: Track, stretch: Stretch) -> None:
 def _straighten(context: Context, track: Track, count: int) -> None:
     """Put one line in place of the last so many, if one will do."""
     latest = track.stretches[-count:]
-    if count == 1 and latest[0].line.speed == 1:
+    if count == 1 and (latest[0].line.speed == 1 or track.timed_line(context.options.close.timing)):
         return
     if not (plain := straightened(context.strip_of(track), context.history, latest, context.options.verify)):
         return

@@ -43,10 +43,13 @@ class Claim:
         return self.version.reported is not None or self.version.reference.policy.reportable(self.shown)
 
     @property
-    def coverage(self) -> float:
+    def content(self) -> Range:
         start, end = self.version.content
-        content = start, min(end, self.version.reference.duration)
-        return min(length(within(self.shown, [content])) / (content[1] - content[0]), 1.0)
+        return start, min(end, self.version.reference.duration)
+
+    @property
+    def coverage(self) -> float:
+        return min(length(within(self.shown, [self.content])) / length([self.content]), 1.0)
 
     def complete(self, options: TrackOptions) -> bool:
         """Whether the reference has run to its end. A still picture could be any moment, so it never has."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reelwatch.index.entry import Entry
-from reelwatch.match.close.detail import moved_share, moves_otherwise, other_detail
+from reelwatch.match.close.detail import moved_share, moves_otherwise, other_detail, other_words
 from reelwatch.match.close.differences import compare
 from reelwatch.match.close.hearing import Listening
 from reelwatch.match.close.moments import Moment, moments, overlay_at
@@ -60,20 +60,23 @@ def _refuse(context: Context, entry: Entry, verified: Verified) -> tuple[Refusal
     stills = [image for stored in around if (image := closeups.image(stored.key))]
     little = not stretch.placed or not stills or moved_share(stills) < options.detail.still_share
     rough = verified.changes.agreement < options.detail.sure_agreement and stretch.usual >= options.detail.clean
-    if not little and not (rough and not _sounds_the_same(context, entry, stretch, verified.since)):
+    slight = verified.changes.amount < options.detail.slight_amount
+    if not little and not ((rough or slight) and not _sounds_the_same(context, entry, stretch, verified.since)):
         return None, None
     faulty = []
     for moment in within:
         still = closeups.image(moment.stored.key)
         if still and (overlay := overlay_at(context.history, stretch, moment.time, still, options.stills)):
             found = compare(overlay, overlay.soften(still), options.stills)
-            if (little and other_detail(overlay, found, stretch.box, options.detail)) or (
-                rough and moves_otherwise(overlay, found, stills, stretch.box, options.detail)
+            if (
+                (little and other_detail(overlay, found, stretch.box, options.detail))
+                or (slight and other_words(overlay, found, options.detail))
+                or (rough and moves_otherwise(overlay, found, stills, stretch.box, options.detail))
             ):
                 faulty.append(moment)
     if len(faulty) <= options.detail.faulty_share * len(within):
         return None, None
-    cause = "little moves" if little else "its changes agree only roughly"
+    cause = "little moves" if little or slight else "its changes agree only roughly"
     return Refusal("detail", f"{cause}, and {len(faulty)} of {len(within)} sharp stills show other detail"), faulty[0]
 
 

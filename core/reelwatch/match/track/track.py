@@ -4,7 +4,10 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from reelwatch.match.close.timing import Anchor, line_through
 from reelwatch.match.options import TrackOptions
+from reelwatch.match.options.close import TimingOptions
+from reelwatch.match.verify.line import Line
 from reelwatch.match.verify.stretch import Stretch
 from reelwatch.model.alert import Part
 from reelwatch.model.ranges import Range, without
@@ -84,6 +87,8 @@ class Track:
     listened: float = 0.0
     """The stream times up to which holes have been sought, stills compared, and sound compared."""
     last_close_look: float = 0.0
+    anchors: list[Anchor] = field(default_factory=list)
+    """In order of time."""
     also: dict[str, Reference] = field(default_factory=dict)
     """References that showed some of the same footage, and have dropped out."""
     shots: list[Shot] = field(default_factory=list, repr=False)
@@ -139,6 +144,10 @@ class Track:
         rewind = (last.line.at(self.end) - stretch.line.at(handover)) / RATE
         return rewind <= min(options.max_rewind, self.head.duration / 2)
 
+    def timed_line(self, options: TimingOptions) -> Line | None:
+        """The last stretch's line, if the anchors fix it."""
+        return line_through([anchor for anchor in self.anchors if anchor[0] >= self.stretches[-1].start], options)
+
     def look_again(self, since: float) -> None:
         """Forget what was found from a time on, since the line has changed."""
         later = [(since, self.end + 3600)]
@@ -146,6 +155,7 @@ class Track:
         self.surveyed, self.examined, self.listened = (
             min(time, since) for time in (self.surveyed, self.examined, self.listened)
         )
+        self.anchors = [anchor for anchor in self.anchors if anchor[0] < since]
         self.shots = [shot for shot in self.shots if shot.stream_time < since]
         self.places = {kind: shot for kind, shot in self.places.items() if shot.stream_time < since}
         for version in self.versions:
@@ -158,6 +168,7 @@ class Track:
         """Go on with only these, and count the reference's time as the first of them does."""
         shift, self.versions = versions[0].offset, versions
         self.stretches = [replace(stretch, line=stretch.line.moved(shift)) for stretch in self.stretches]
+        self.anchors = [(time, position + shift) for time, position in self.anchors]
         self.shots = [replace(shot, reference_time=shot.reference_time + shift) for shot in self.shots]
         self.places = {
             kind: replace(shot, reference_time=shot.reference_time + shift) for kind, shot in self.places.items()

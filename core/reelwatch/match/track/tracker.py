@@ -131,7 +131,11 @@ class Tracker:
 
             ended = over(track)
             for version in track.versions:
-                if found := parts(version.offset, version.content) or _last_resort(track, version):
+                found = parts(version.offset, version.content)
+                if track.floor > track.stretches[0].start and version.reported is None:
+                    seconds = sum(part.stream_end - part.stream_start for part in found)
+                    found = found if seconds >= self.options.track.least_remainder else []
+                if found := found or _last_resort(track, version):
                     claims.append(Claim(track, version, found, ended))
             if ended and not any(claim.track is track for claim in claims):
                 self._remove(track)
