@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from functools import lru_cache
-from itertools import takewhile
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -20,6 +20,8 @@ _CACHED_CHUNKS = 256
 """About 35 MB."""
 _FLAT, _BARS = 1.5, 30.0
 """The spread of grey levels below which a frame is one colour, and above which a blank one is colour bars."""
+_BLACK, _SHORTEST_COLOUR = 24, 2 * RATE
+"""The grey level below which one colour is black, and the frames that any other must last to be a lead-in."""
 _LONGEST_LEAD = 180 * RATE
 _LEAP, _LEAPING_SHARE = 20, 0.03
 """Motion is fast when this share of the pixels change by this many grey levels from frame to frame."""
@@ -60,13 +62,25 @@ class Strip:
         if self.entry.reference.learned:
             return 0.0, FOREVER
 
-        def blank(frame: int) -> bool:
-            image = self.at(frame)
-            return bool(image.std() < _FLAT or (image.std() > _BARS and is_blank(image)))
-
-        lead = sum(1 for _ in takewhile(blank, range(min(self.length, _LONGEST_LEAD))))
-        tail = sum(1 for _ in takewhile(blank, range(self.length - 1, max(self.length - _LONGEST_LEAD, lead), -1)))
+        lead = self._blank_run(range(min(self.length, _LONGEST_LEAD)))
+        tail = self._blank_run(range(self.length - 1, max(self.length - _LONGEST_LEAD, lead), -1))
         return (lead / RATE, (self.length - tail) / RATE) if lead < self.length else (0.0, self.length / RATE)
+
+    def _blank_run(self, frames: range) -> int:
+        """How many of these frames are blank before the first that is not. A moment of colour is the video's own."""
+
+        def kind(frame: int) -> str:
+            image = self.at(frame)
+            if image.std() < _FLAT:
+                return "blank" if image.mean() < _BLACK else "colour"
+            return "blank" if image.std() > _BARS and is_blank(image) else "picture"
+
+        count = 0
+        for name, run in groupby(frames, kind):
+            if name == "picture" or ((length := len(list(run))) < _SHORTEST_COLOUR and name == "colour"):
+                break
+            count += length
+        return count
 
     def moves_fast(self, start: float, end: float) -> bool:
         """Whether anything between two places moves so fast that only the very same instant would match it."""

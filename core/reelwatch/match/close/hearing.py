@@ -20,6 +20,8 @@ BIN = 0.5
 
 _STEPS = 4
 _STEP = HOP / _STEPS / SAMPLE_RATE
+_FAINT = 20.0
+"""Decibels below silence at which there is nothing left to agree."""
 _STEADY = 0.06 * BITS
 """A steady tone has no changes to compare. Its loudest band then decides, which weighs as much as this much change."""
 
@@ -65,7 +67,11 @@ class Listening:
             for pitch in {1.0, round(line.speed, 2) if abs(line.speed - 1) > 0.02 else 1.0}
             for one in self._at(pitch)
         ]
-        trials = [_try(rows, *one, places) for rows in closeups.sound(entry, first, last - first) for one in hearings]
+        trials = [
+            _try(rows, *one, places, self._options)
+            for rows in closeups.sound(entry, first, last - first)
+            for one in hearings
+        ]
         if not trials:
             return {}
         best, bins, verdicts = max(trials, key=lambda trial: trial.merit), (times // BIN).astype(int), {}
@@ -76,9 +82,8 @@ class Listening:
                 audible = rows & (best.known_levels - FULL_SCALE >= self._options.audible)
                 judged = audible if 2 * audible.sum() >= rows.sum() else rows
                 agreement = float(best.agreed[judged].sum() / best.weights[judged].sum())
-                verdicts[number] = Verdict(
-                    agreement, judged is audible, bool(np.median(loudest[judged]) < self._options.mute)
-                )
+                mute = bool(np.median(loudest[judged]) < self._options.mute)
+                verdicts[number] = Verdict(agreement, judged is audible, mute)
         return verdicts
 
     def _at(self, pitch: float) -> list[tuple[Heard, Array]]:
@@ -103,19 +108,23 @@ class _Trial(NamedTuple):
     known_levels: Floats
 
 
-def _try(rows: Array, heard: Heard, present: Array, places: Array) -> _Trial:
+def _try(rows: Array, heard: Heard, present: Array, places: Array, options: SoundOptions) -> _Trial:
     """Each sign counts by how clearly the stream changes there."""
     places = places.clip(0, len(present) - 1)
     signs = np.unpackbits(rows[:, : BITS // 8], axis=1).astype(np.float32) * 2 - 1
     agreed = np.take_along_axis(signs @ heard.changes.T, places, axis=1) + _STEADY * (
         heard.peaks[places] == rows[:, PEAK, None]
     )
+    agreed *= (heard.levels - FULL_SCALE >= options.mute - _FAINT)[places]
     weights = (np.abs(heard.changes).sum(axis=1) + _STEADY)[places]
     merits = (agreed / weights * present[places]).sum(axis=0)
     lag = int(merits.argmax())
     at = places[:, lag]
+    # Where nothing agrees the lag is chance, and would bring in the sound of what aired before or after.
+    agrees = merits[lag] > options.same / 2 * len(rows)
+    levels = heard.levels[at if agrees else places[:, places.shape[1] // 2]]
     return _Trial(
-        float(merits[lag]), agreed[:, lag], weights[:, lag], present[at], heard.levels[at], rows[:, LEVEL].astype(float)
+        float(merits[lag]), agreed[:, lag], weights[:, lag], present[at], levels, rows[:, LEVEL].astype(float)
     )
 
 

@@ -12,7 +12,7 @@ from reelwatch.match.track.follow import follow
 from reelwatch.match.track.track import STEP, Track, Version
 from reelwatch.match.verify.extend import extend
 from reelwatch.match.verify.holes import find_holes
-from reelwatch.match.verify.simplify import plainly_placed, straightened
+from reelwatch.match.verify.simplify import holds, plainly_placed, straightened
 from reelwatch.match.verify.stretch import Stretch, changes_of, pair_up, starting_at
 from reelwatch.model.ranges import union
 from reelwatch.video.decode import RATE
@@ -39,6 +39,10 @@ def follow_look(context: Context, picture: Picture) -> list[Candidate]:
         if stretch.end >= now - 0.05:
             continue
         if followed := follow(strip, stretch, picture, previous, context.options):
+            # One look at a picture that stands still may fit a neighbouring frame better by chance.
+            doubted = followed.line != stretch.line and stretch.placed and context.is_short(track)
+            if doubted and holds(strip, context.history, followed, stretch.line, context.options.verify):
+                followed = replace(followed, line=stretch.line)
             track.stretches[-1] = followed
             if followed.line != stretch.line:
                 _straighten(context, track, 1)

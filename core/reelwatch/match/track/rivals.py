@@ -82,7 +82,7 @@ class Contest:
     def tied(self, rival: Claim, options: TrackOptions) -> bool:
         """That a reference aired whole speaks for it. That it lacks less than another does not."""
         whole = self.leader.edits_needed(options) == 0 < rival.edits_needed(options)
-        return margin(self.leader, rival, options) < options.decisive and not whole
+        return rival.id != self.leader.id and margin(self.leader, rival, options) < options.decisive and not whole
 
 
 def contests(claims: list[Claim], options: TrackOptions) -> list[Contest]:

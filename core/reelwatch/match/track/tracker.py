@@ -174,10 +174,15 @@ class Tracker:
 
     def _announce(self, contest: Contest, illustrate: Illustrate) -> Iterator[Alert]:
         """End whatever was reported in the leader's place, and start the leader's match."""
-        for rival in contest.rivals:
-            if rival.version.reported is not None:
-                yield self._alert(rival, contest, "ended", "overtaken", illustrate)
         leader, reference = contest.leader, contest.leader.version.reference
+        for rival in contest.rivals:
+            if rival.version.reported is None:
+                continue
+            if rival.id == leader.id and leader.version.reported is None:  # the same match, along a better line
+                leader.version.match_id, leader.version.reported = rival.version.match_id, rival.version.reported
+                rival.version.match_id = rival.version.reported = None
+            else:
+                yield self._alert(rival, contest, "ended", "overtaken", illustrate)
         if leader.version.reported is None and leader.reportable:
             place = self.clock.epoch, self.clock.sequence, round(leader.parts[0].stream_start, 2)
             leader.version.match_id = _digest(self.stream, reference.id, reference.version, *place)

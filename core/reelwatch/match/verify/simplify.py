@@ -51,6 +51,12 @@ def straightened(strip: Strip, history: History, stretches: list[Stretch], optio
     return None
 
 
+def holds(strip: Strip, history: History, stretch: Stretch, line: Line, options: VerifyOptions) -> bool:
+    """Whether the stretch's pictures fit along this line as well as along its own."""
+    pictures = _samples(history, stretch, options)
+    return bool(pictures) and _Misfit(strip, stretch, pictures, options).allows(replace(stretch, line=line))
+
+
 def _plain_lines(stretches: list[Stretch]) -> Iterator[Line]:
     for stretch in sorted(stretches, key=lambda stretch: (not stretch.placed, -stretch.start)):
         line = stretch.line
