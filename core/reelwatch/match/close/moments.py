@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reelwatch.fingerprint.stills import LONG_INTERVAL, SHORT_INTERVAL
 from reelwatch.index.entry import Entry
 from reelwatch.match.close.overlay import Overlay, lay
 from reelwatch.match.options.close import StillOptions
@@ -31,3 +32,9 @@ def overlay_at(history: History, stretch: Stretch, time: float, still: Sharp, op
     # At a low or varying frame rate, the frame on screen may have come long before.
     frames = frames or history.sharp(time - 2, time)[-1:]
     return lay(still, frames, stretch.transform, stretch.box)
+
+
+def spacing(closeups: Closeups, entry: Entry, stored: StoredStill) -> float:
+    """The seconds that a still stands for. A file that did not state its length has few, though it be short."""
+    near = closeups.stills(entry, stored.time - 2 * SHORT_INTERVAL, stored.time + 2 * SHORT_INTERVAL)
+    return SHORT_INTERVAL if len(near) > 1 else LONG_INTERVAL

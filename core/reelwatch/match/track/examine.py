@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reelwatch.index.entry import Entry
 from reelwatch.match.close.detail import other_detail
 from reelwatch.match.close.differences import compare
-from reelwatch.match.close.moments import Moment, moments, overlay_at
+from reelwatch.match.close.moments import Moment, moments, overlay_at, spacing
 from reelwatch.match.close.overlay import Overlay
 from reelwatch.match.close.twins import still_interval
 from reelwatch.match.close.versions import area_of, choose
@@ -18,7 +18,7 @@ from reelwatch.match.verify.stretch import Stretch
 from reelwatch.model.alert import is_logo
 from reelwatch.model.ranges import Range, union, without
 from reelwatch.store.closeups import StillKey, StoredStill
-from reelwatch.video.picture import Box, enclosing, moved_box, overlap, to_region
+from reelwatch.video.picture import WHOLE, Box, enclosing, moved_box, overlap, to_region
 
 _MOST_SPOTS = 400
 
@@ -110,13 +110,16 @@ def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -
     )
     still = closeups.image(choice.key) or still
     found = compare(overlay, overlay.soften(still), options.stills)
-    if found.share > options.stills.most_different:
-        return
-    step = still_interval(context.entry(track.versions[0]))
+    step = spacing(closeups, context.entry(track.versions[0]), moment.stored)
     during, gap = (
         (moment.time - step / 2, moment.time + step / 2),
         1.2 * step if context.is_short(track) else 2 * options.interval,
     )
+    if found.share > options.stills.most_different:
+        for version in track.versions:
+            whole = moved_box(overlay.transform, WHOLE, stretch.box)
+            version.spots = _with_spots(version.spots or [], during, [whole], gap)
+        return
     if not stretch.placed and other_detail(overlay, found, stretch.box, options.detail):
         track.holes = union([*track.holes, during], 0.05)  # with no movement to go by, it is another picture
         return

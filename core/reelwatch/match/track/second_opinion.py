@@ -49,18 +49,17 @@ def _refuse(context: Context, entry: Entry, verified: Verified) -> tuple[Refusal
         return None, None
     within = list(moments(closeups, entry, stretch, verified.since + 0.05, stretch.end + 0.05))
     within = within[:: (len(within) - 1) // _MOST_STILLS + 1] if within else []
+    rough = verified.changes.agreement < options.detail.sure_agreement and stretch.usual >= options.detail.clean
+    slight = verified.changes.amount < options.detail.slight_amount
     if not within:
-        return None if stretch.placed else Refusal(
-            "detail", "nothing moves, and no still of that time has aired yet"
-        ), None
+        waiting = Refusal("detail", "the strip leaves doubt, and no still of that time has aired yet")
+        return waiting if rough or slight or not stretch.placed else None, None
     around = [moment.stored for moment in within]
     if len(around) < 2:
         reach = still_interval(entry) + 1 / RATE
         around = closeups.stills(entry, around[0].time - reach, around[0].time + reach)
     stills = [image for stored in around if (image := closeups.image(stored.key))]
     little = not stretch.placed or not stills or moved_share(stills) < options.detail.still_share
-    rough = verified.changes.agreement < options.detail.sure_agreement and stretch.usual >= options.detail.clean
-    slight = verified.changes.amount < options.detail.slight_amount
     if not little and not ((rough or slight) and not _sounds_the_same(context, entry, stretch, verified.since)):
         return None, None
     faulty = []
