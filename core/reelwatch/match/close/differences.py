@@ -6,7 +6,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from reelwatch.match.close.overlay import CELL, Overlay, cells
+from reelwatch.match.close.overlay import CELL, MOVING, Overlay, cells
 from reelwatch.match.options.close import StillOptions
 from reelwatch.video.picture import Box, Floats, Gray
 
@@ -41,7 +41,7 @@ def compare(overlay: Overlay, known: Floats, options: StillOptions) -> Compariso
     shade, colour = coarse[..., 0], np.maximum(coarse[..., 1], coarse[..., 2]) * overlay.coloured
 
     motion = cast(Floats, cv2.dilate(_around(overlay.motion, 2), np.ones((3, 3), np.uint8)))
-    moving = shown & (motion > 6)
+    moving = shown & (motion > MOVING)
     off = float(np.median(np.maximum(error, shade)[moving] / motion[moving])) if moving.sum() > 20 else 0.0
     motion = motion * min(max(4 * off, options.per_motion[0]), options.per_motion[1])
 

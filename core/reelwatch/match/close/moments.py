@@ -31,7 +31,11 @@ def overlay_at(history: History, stretch: Stretch, time: float, still: Sharp, op
     frames = history.sharp(time - options.reach, time + options.reach)
     # At a low or varying frame rate, the frame on screen may have come long before.
     frames = frames or history.sharp(time - 2, time)[-1:]
-    return lay(still, frames, stretch.transform, stretch.box)
+    overlay = lay(still, frames, stretch.transform, stretch.box)
+    if overlay and overlay.lean and abs(overlay.frame.time - time) > options.reach / 2 and overlay.moving:
+        ends = time, time + overlay.lean * options.far_reach
+        return lay(still, history.sharp(min(ends), max(ends)), stretch.transform, stretch.box) or overlay
+    return overlay
 
 
 def spacing(closeups: Closeups, entry: Entry, stored: StoredStill) -> float:

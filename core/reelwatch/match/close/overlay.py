@@ -14,11 +14,13 @@ from reelwatch.video.sharp import Sharp, merged, resized
 
 CELL = 4
 """Pictures are judged in squares of this many pixels a side."""
+MOVING = 6
+"""Grey levels by which a cell changes from frame to frame, if something moves there."""
 
 _ROUGH_TILES, _FINE_TILES = 220, 700
 _BLURS = 0.0, 0.8, 1.3, 2.0
 _NEIGHBOUR_SECONDS = 0.14
-_CLEARLY = 1.1
+_CLEARLY = 1.04
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +38,15 @@ class Overlay:
     motion: Floats
     """For each cell, by how many grey levels the stream changes from this frame to the ones beside it."""
     coloured: bool
-    timed: bool
-    """The frames before and after this one fit clearly worse, so it tells just when the still aired."""
+    lean: int | None
+    """0 if the first and the last frame fit worse, so that this one tells just when the still aired.
+
+    -1 or 1 if the frames fit better and better towards the first or the last. None if they all fit alike.
+    """
+
+    @property
+    def moving(self) -> bool:
+        return bool(self.motion.max() > MOVING)
 
     def soften(self, still: Sharp, area: tuple[slice, slice] = np.s_[:, :]) -> Floats:
         """A still, or an area of it, at this size and sharpness."""
@@ -53,7 +62,8 @@ def lay(still: Sharp, frames: list[Sharp], transform: Floats, box: Box) -> Overl
     warp = Warp(transform, rough.shape[::-1])
     alike = difference(rough, rough, visible)
     misfits = [difference(warp(frame.luma), rough, visible) - alike for frame in frames]
-    frame, timed = frames[int(np.argmin(misfits))], min(misfits[0], misfits[-1]) > _CLEARLY * max(min(misfits), 1e-4)
+    frame, worse = frames[int(np.argmin(misfits))], _CLEARLY * max(min(misfits), 1e-4)
+    early, late = misfits[0] > worse, misfits[-1] > worse
     size = _working_size(still, frame, transform)
     fine = _tiled(still, min(_FINE_TILES, size[0] * size[1] // (2 * TILE) ** 2))
     transform = align([(frame.luma, fine)], transform, box, fine=4)
@@ -68,7 +78,9 @@ def lay(still: Sharp, frames: list[Sharp], transform: Floats, box: Box) -> Overl
     errors = [cells(np.abs(image[..., 0] - _blurred(known[..., 0], blur)))[shown > 0] for blur in _BLURS]
     blur = _BLURS[int(np.argmin([np.sqrt(error).sum() for error in errors]))]
     motion = gain * _motion(frame, frames, transform, size)
-    return Overlay(frame, transform, image, blur, shown, motion, coloured, timed)
+    return Overlay(
+        frame, transform, image, blur, shown, motion, coloured, int(early) - int(late) if early or late else None
+    )
 
 
 def planes(still: Sharp, size: tuple[int, ...], area: tuple[slice, slice] = np.s_[:, :]) -> Floats:

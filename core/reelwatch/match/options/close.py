@@ -8,7 +8,8 @@ class StillOptions:
     """When a part of the picture on air is not a still's. Higher finds fewer differences."""
 
     reach: float = 0.15
-    """How far from where the line puts it the still's own frame is sought."""
+    far_reach: float = 0.5
+    """How far from where the line puts it the still's own frame is sought: at first, and if it seems to lie beyond."""
     detail_level: float = 8.0
     per_noise: float = 2.0
     per_detail: float = 0.45
@@ -82,6 +83,8 @@ class TimingOptions:
     per_error: float = 3.0
     """The speed is normal if the drift is within that error, plus this multiple of the usual one."""
     most_anchors: int = 24
+    slip: float = 0.6
+    """Stretches that follow on, and lie this near a line at another speed, are one. Their breaks were its drift."""
 
 
 @dataclass(frozen=True, slots=True)

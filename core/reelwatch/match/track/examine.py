@@ -47,8 +47,7 @@ def examine(context: Context, track: Track, *, last: bool = False) -> None:
             for moment in found:
                 _examine(context, track, stretch, moment)
             keep_shots(context, track, stretch, (first, final), found)
-    if track.stretches[-1].placed and (line := track.timed_line(options.timing)):
-        track.stretches[-1] = replace(track.stretches[-1], line=line)
+    track.retime(options.timing)
 
 
 def pieces(track: Track, during: Range) -> Iterator[tuple[Stretch, float, float]]:
@@ -124,8 +123,9 @@ def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -
         track.holes = union([*track.holes, during], 0.05)  # with no movement to go by, it is another picture
         return
 
-    if overlay.timed:
+    if overlay.lean == 0:
         kept = track.anchors if len(track.anchors) < options.timing.most_anchors else track.anchors[::2]
+        kept = [anchor for anchor in kept if abs(anchor[1] - moment.stored.time) > 0.01]
         track.anchors = sorted([*kept, (overlay.frame.time, moment.stored.time)])
 
     def on_air(box: Box) -> Box:

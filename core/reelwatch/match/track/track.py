@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Self
 
 from reelwatch.match.close.timing import Anchor, line_through
@@ -144,9 +145,21 @@ class Track:
         rewind = (last.line.at(self.end) - stretch.line.at(handover)) / RATE
         return rewind <= min(options.max_rewind, self.head.duration / 2)
 
-    def timed_line(self, options: TimingOptions) -> Line | None:
-        """The last stretch's line, if the anchors fix it."""
-        return line_through([anchor for anchor in self.anchors if anchor[0] >= self.stretches[-1].start], options)
+    def timed_line(self, options: TimingOptions, count: int = 1) -> Line | None:
+        """One line for the last so many stretches, if the anchors fix it."""
+        latest = self.stretches[-count:]
+        line = line_through([anchor for anchor in self.anchors if anchor[0] >= latest[0].start], options)
+        middles = [(stretch.line, (stretch.start + stretch.end) / 2) for stretch in latest]
+        near = line and all(abs(line.at(time) - own.at(time)) <= options.slip * RATE for own, time in middles)
+        unbroken = all(after.start - before.end < 3.5 * STEP for before, after in pairwise(latest))
+        return line if line and near and unbroken and (count == 1 or line.speed != 1) else None
+
+    def retime(self, options: TimingOptions) -> None:
+        """Give as many of the last stretches as will take it the line that the anchors fix."""
+        for count in range(min(len(self.stretches), 4), 0, -1):
+            if self.stretches[-1].placed and (line := self.timed_line(options, count)):
+                self.stretches[-count:] = [replace(self.stretches[-1], start=self.stretches[-count].start, line=line)]
+                return
 
     def look_again(self, since: float) -> None:
         """Forget what was found from a time on, since the line has changed."""
@@ -155,7 +168,6 @@ class Track:
         self.surveyed, self.examined, self.listened = (
             min(time, since) for time in (self.surveyed, self.examined, self.listened)
         )
-        self.anchors = [anchor for anchor in self.anchors if anchor[0] < since]
         self.shots = [shot for shot in self.shots if shot.stream_time < since]
         self.places = {kind: shot for kind, shot in self.places.items() if shot.stream_time < since}
         for version in self.versions:
