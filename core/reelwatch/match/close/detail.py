@@ -8,7 +8,7 @@ import numpy as np
 
 from reelwatch.fingerprint.strip import TILE
 from reelwatch.match.close.differences import Comparison, Patch
-from reelwatch.match.close.overlay import CELL, Overlay
+from reelwatch.match.close.overlay import CELL, Overlay, cells
 from reelwatch.match.options.close import DetailOptions
 from reelwatch.match.tiles import moments, visible_tiles
 from reelwatch.video.picture import CORNERS, WHOLE, Box, Floats, Gray, project
@@ -61,6 +61,17 @@ def moves_otherwise(
         return agreement < options.moving_disagreement
     own &= resized(moving.view(np.uint8), own.shape[::-1])
     return any(np.count_nonzero(patch.mask & own) >= options.min_cells / 2 for patch in found.patches)
+
+
+def lacks_something(overlay: Overlay, found: Comparison, stills: Sequence[Sharp], options: DetailOptions) -> bool:
+    """Whether something comes and goes in the reference alone. A graphic on air would be like none of the stills."""
+
+    def error(known: Floats) -> Floats:
+        return cells(np.abs(overlay.image[..., 0] - known[..., 0]))
+
+    large = [patch.mask > 0 for patch in found.patches if patch.mask.sum() >= options.thing_cells]
+    own, others = error(found.known), (error(overlay.soften(still)) for still in (stills if large else ()))
+    return any(other[mask].mean() < options.thing_leaves * own[mask].mean() for other in others for mask in large)
 
 
 def _own_cells(overlay: Overlay, found: Comparison, box: Box, options: DetailOptions) -> Gray:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reelwatch.index.entry import Entry
-from reelwatch.match.close.detail import moved_share, moves_otherwise, other_detail, other_words
+from reelwatch.match.close.detail import lacks_something, moved_share, moves_otherwise, other_detail, other_words
 from reelwatch.match.close.differences import compare
 from reelwatch.match.close.hearing import Listening
 from reelwatch.match.close.moments import Moment, moments, overlay_at
@@ -71,6 +71,7 @@ def _refuse(context: Context, entry: Entry, verified: Verified) -> tuple[Refusal
                 (little and other_detail(overlay, found, stretch.box, options.detail))
                 or (slight and other_words(overlay, found, options.detail))
                 or (rough and moves_otherwise(overlay, found, stills, stretch.box, options.detail))
+                or (rough and lacks_something(overlay, found, stills, options.detail))
             ):
                 faulty.append(moment)
     if len(faulty) <= options.detail.faulty_share * len(within):
