@@ -11,7 +11,11 @@ from reelwatch.match.verify.stretch import Pair, Stretch, pair_up
 from reelwatch.model.ranges import Range
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
-from reelwatch.video.picture import Floats, Picture
+from reelwatch.video.picture import Floats, Picture, Warp
+
+_REFINING_SHARE, _REFINING_LEVEL = 0.2, 2.0
+"""An encoder goes on refining a frozen picture, most at an I-frame. A change is taken for that if it is below both
+this share of the reference's own change, and this many grey levels."""
 
 
 def find_holes(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> list[Range]:
@@ -19,7 +23,15 @@ def find_holes(strip: Strip, stretch: Stretch, pictures: list[Picture], options:
     visible = visible_tiles(stretch.transform, strip.size, stretch.box)
     if len(pairs) < options.holes.pictures or not len(visible):
         return []
-    return [*_other(pairs, stretch, options), *_frozen(pairs, visible, options.holes)]
+    return [*_other(pairs, stretch, options), *_frozen(_as_aired(pairs, stretch, strip), visible, options.holes)]
+
+
+def _as_aired(pairs: list[Pair], stretch: Stretch, strip: Strip) -> list[Pair]:
+    """A frozen picture that was aligned on its own to each frame of a pan would seem to move with it."""
+    if stretch.shaky:
+        return pairs
+    warp = Warp(stretch.transform, strip.size)
+    return [pair if pair.transform is stretch.transform else pair._replace(seen=warp(pair.luma)) for pair in pairs]
 
 
 def _other(pairs: list[Pair], stretch: Stretch, options: VerifyOptions) -> Iterator[Range]:
@@ -42,14 +54,17 @@ def _belongs(pair: Pair, stretch: Stretch, options: VerifyOptions) -> bool:
 def _frozen(pairs: list[Pair], visible: Visible, options: HoleOptions) -> Iterator[Range]:
     """Runs in which the stream stands still while the reference moves on."""
     seen, known = (cut_tiles(np.stack(side), visible) for side in zip(*((p.seen, p.known) for p in pairs), strict=True))
-    steps = [_change(before, after) < options.frozen_level for before, after in pairwise(seen)]
+    steps = [
+        _change(*ours) < max(options.frozen_level, min(_REFINING_SHARE * _change(*theirs), _REFINING_LEVEL))
+        for ours, theirs in zip(pairwise(seen), pairwise(known), strict=True)
+    ]
     for still, group in groupby(range(len(steps)), steps.__getitem__):
         first, *rest = group
         if not still or len(rest) + 1 < options.pictures:
             continue
         last = rest[-1] + 1
         # Leave out both ends, lest a line that is a frame off make a slide that changes look like a freeze.
-        moved, stayed = _change(known[first + 1], known[last - 1]), _change(seen[first], seen[last])
+        moved, stayed = _movement(known[first + 1], known[last - 1]), _change(seen[first], seen[last])
         # After a cut the strip itself takes a while to sharpen, but then it nears the picture on air.
         before, after, apart = (
             np.square(one - other).sum()
@@ -67,3 +82,9 @@ def _change(before: Floats, after: Floats) -> float:
     """In the tenth of the tiles that change most, so that a small figure counts and a clock in a corner does not."""
     changes = np.sort(np.abs(after - before).mean(axis=1))
     return float(changes[len(changes) * 9 // 10])
+
+
+def _movement(before: Floats, after: Floats) -> float:
+    """The change that is left when the one with more contrast has been faded to the other."""
+    weak, strong = sorted((before - before.mean(), after - after.mean()), key=lambda tiles: float(tiles.std()))
+    return _change(weak, strong * (weak.std() / max(strong.std(), 1e-6)))
