@@ -130,11 +130,13 @@ def columns(match):
     return [[half[CAPTION:-GUTTER, GUTTER // 2 : -GUTTER // 2] for half in column] for column in halves]
 
 
-def test_evidence_is_in_colour(aired):
+def test_evidence_shows_the_start_and_the_end_in_colour(aired):
     (match,) = standing(aired("master"))
     first, _, last, *_ = columns(match)
+    opening = [cv2.resize(frame, first[0].shape[1::-1], interpolation=cv2.INTER_AREA) for frame in cut(SHOTS, 0, 1.2)]
     for panel in first:
-        assert panel[8:-8, 8:-8].mean(axis=(0, 1)) == approx(SHOTS[0][10:-10, 10:-10].mean(axis=(0, 1)), abs=8)
+        assert min(np.abs(panel.astype(int) - frame)[4:-4, 4:-4].mean() for frame in opening) < 8
+        assert np.ptp(panel[4:-4, 4:-4], axis=2).mean() > 20
     for panel in last:
         assert np.median(panel, axis=(0, 1)) == approx(BLUE, abs=8)
 

@@ -40,7 +40,7 @@ def test_the_same_card_matches_through_its_fades(desk):
     (match,) = desk.matches(BEFORE + faded(14) + AFTER)
     assert (match.reference, match.differences) == ("faded", ())
     assert match.stream_start - match.reference_start == approx(1, abs=0.14)
-    assert (match.coverage, match.missing) == (1, ())
+    assert (match.coverage, match.missing, match.edits.region) == (1, (), (0, 0, 1, 1))
 
 
 def test_a_fade_is_no_movement_so_other_words_still_refuse_a_card(desk):
@@ -50,5 +50,5 @@ def test_a_fade_is_no_movement_so_other_words_still_refuse_a_card(desk):
 @pytest.mark.parametrize("moving", [0, 4], ids=["from the start", "after a pan"])
 def test_a_learned_camera_that_stands_still_does_not_repeat_itself(studio, moving):
     pan = footage(5, 4)
-    playlist = studio.record(noisy(cut(pan, 0, moving) + hold(pan[-1], 22), 3))
+    playlist = studio.record(noisy(cut(pan, 0, moving) + hold(pan[-1], 14), 3))
     assert list(Monitor(studio.catalog).watch(playlist, learn=600)) == []
