@@ -55,6 +55,18 @@ def test_a_hole_parts_a_match_in_two(desk, fault, at):
     assert match.differences == ()
 
 
+def test_a_freeze_is_found_in_fast_motion(studio):
+    studio.add(fast=(fast := footage(21, 6)))
+    (match,) = studio.matches(BEFORE + cut(fast, 0, 3.6) + hold(fast[89], 0.52) + cut(fast, 4.12, 6))
+    assert list(match.missing) == near((3.6, 4.12))
+
+
+@pytest.mark.parametrize("held", [2, 5])
+def test_a_lower_frame_rate_is_no_freeze(desk, held):
+    (match,) = desk.matches([OTHER[number - number % held] for number in range(len(OTHER))])
+    assert (len(match.parts), match.missing) == (1, ())
+
+
 def test_an_advert_that_lacks_its_last_second_says_so(desk):
     (match,) = desk.matches(BEFORE + cut(ADVERT, 0, 7) + AFTER)
     assert list(match.missing) == near((7, 8))

@@ -66,14 +66,9 @@ def _frozen(pairs: list[Pair], visible: Visible, options: HoleOptions) -> Iterat
         # Leave out both ends, lest a line that is a frame off make a slide that changes look like a freeze.
         moved, stayed = _movement(known[first + 1], known[last - 1]), _change(seen[first], seen[last])
         # After a cut the strip itself takes a while to sharpen, but then it nears the picture on air.
-        before, after, apart = (
-            np.square(one - other).sum()
-            for one, other in (
-                (seen[first + 1], known[first + 1]),
-                (seen[last - 1], known[last - 1]),
-                (known[first + 1], known[last - 1]),
-            )
-        )
+        # In fast motion the two are as far apart as they will get within a frame, so go by the nearest at the start.
+        before = min(_distance(seen[at], known[at]) for at in (first, first + 1))
+        after, apart = _distance(seen[last - 1], known[last - 1]), _distance(known[first + 1], known[last - 1])
         if moved > max(options.moving_level, options.moving_factor * stayed) and after - before > apart / 2:
             yield pairs[first + 1].time, pairs[last].time + 1 / RATE
 
@@ -88,3 +83,7 @@ def _movement(before: Floats, after: Floats) -> float:
     """The change that is left when the one with more contrast has been faded to the other."""
     weak, strong = sorted((before - before.mean(), after - after.mean()), key=lambda tiles: float(tiles.std()))
     return _change(weak, strong * (weak.std() / max(strong.std(), 1e-6)))
+
+
+def _distance(one: Floats, other: Floats) -> float:
+    return float(np.square(one - other).sum())
