@@ -13,7 +13,7 @@ from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Floats, Picture, Warp
 
-_REFINING_SHARE, _REFINING_LEVEL = 0.2, 2.0
+_REFINING_SHARE, _REFINING_LEVEL = 0.3, 2.0
 """An encoder goes on refining a frozen picture, most at an I-frame. A change is taken for that if it is below both
 this share of the reference's own change, and this many grey levels."""
 
