@@ -120,6 +120,9 @@ class ChangeOptions:
     guiding_amount: float = 0.2
     guiding_agreement: float = 0.7
     """Changes too small to prove a copy still place it in time if they reach both."""
+    faded: float = 0.7
+    fade_error: float = 0.1
+    """So does a fade to this share of the contrast, if the two sides' shares stay within the error of each other."""
     needed: float = 0.58
     """The agreement that a copy needs at best. The next five raise it where chance does better."""
     for_brevity: float = 0.2
@@ -139,8 +142,10 @@ class PlainOptions:
     worse_by: float = 0.004
     worse_share: float = 0.12
     """The pictures' misfit, from 0 to 1, may grow by the first plus this share of itself."""
-    max_move: float = 0.1
+    max_move: float = 0.25
     """How far a corner may move, as a share of the picture."""
+    reach_per_move: float = 30.0
+    """A better line is sought within a second, and so many more for each picture's width that a corner moves."""
     max_slip: float = 0.35
     """Seconds by which the line may move where it cannot be checked."""
     look_back: float = 12.0

@@ -30,7 +30,7 @@ def draw(context: Context, claim: Claim) -> str | None:
     """A JPEG data URI: the start, the middle and the end, then any place where versions or the airing differ."""
     track, reference, tracker = claim.track, claim.version.reference, context.tracker
     shots = [
-        shot for shot in track.shots if claim.parts[0].stream_start <= shot.stream_time <= claim.end
+        shot for shot in track.shots if claim.parts[0].stream_start - 0.05 <= shot.stream_time <= claim.end
     ] or track.shots
     if len(shots) > 3:
         halfway = (shots[0].stream_time + shots[-1].stream_time) / 2

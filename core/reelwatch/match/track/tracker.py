@@ -211,8 +211,9 @@ class Tracker:
         if not any(other is track for other in self.tracks):
             return
         self.tracks = [other for other in self.tracks if other is not track]
-        for id in [version.reference.id for version in track.versions] + [_ANY_REPEAT] * bool(track.head.learned):
-            self.ended[id] = max(track.end, self.ended.get(id, 0.0))
+        ends = {version.reference.id: _end_of(track, version) for version in track.versions}
+        for id, end in (ends | ({_ANY_REPEAT: track.end} if track.head.learned else {})).items():
+            self.ended[id] = max(end, self.ended.get(id, 0.0))
 
     def _alert(
         self,
@@ -231,6 +232,13 @@ class Tracker:
         return Alert(
             id, kind, match, round(now, 2), self.clock.wall(now), reason, repeat=bool(version.reference.learned)
         )
+
+
+def _end_of(track: Track, version: Version) -> float:
+    """A track's last picture may lie just past its reference's end, where the next airing has begun."""
+    stretch = track.stretches[-1]
+    last = stretch.line.moved(version.offset).when(version.reference.duration * RATE)
+    return last if stretch.placed and not track.head.learned and 0 < track.end - last < 2 / RATE else track.end
 
 
 def _last_resort(track: Track, version: Version) -> list[Part]:

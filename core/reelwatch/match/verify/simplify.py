@@ -16,20 +16,27 @@ from reelwatch.video.decode import RATE
 from reelwatch.video.history import History
 from reelwatch.video.picture import CORNERS, WHOLE, Floats, Picture, Warp, box_transform, moved_box, project
 
+_SAME_PLACE = 0.006
+_MIDDLE = 0.0, 0.2, 1.0, 0.75
+_FEWEST_TILES = 12
+
 
 def plainly_placed(strip: Strip, history: History, stretch: Stretch, options: VerifyOptions) -> Stretch:
     """The stretch with the plainest transform that fits as well as its own, and with as wide a box as holds."""
     pictures = _samples(history, stretch, options)
     if len(pictures) < 3:
         return stretch
-    own = _Misfit(strip, stretch, pictures, options)
-    ends = stretch.line.at(pictures[0].time) - RATE, stretch.line.at(pictures[-1].time) + RATE
-    for transform in _plain_transforms(strip, stretch, pictures[0].aspect, options):
-        plain = replace(stretch, transform=transform, shaky=False)
-        # In a pan, the transform that was found may have made up for a line that is a little off.
-        lines = lines_for(strip, plain, pictures, [within(strip, *ends)], options)[:1] if stretch.placed else []
-        trials = [plain, *(replace(plain, line=line) for line in lines)]
-        if best := next((trial for trial in trials if own.allows(trial)), None):
+    trials = []
+    for transform, move in _plain_transforms(strip, stretch, pictures[0].aspect, options):
+        trials.append(plain := replace(stretch, transform=transform, shaky=False))
+        # In a pan, the transform that was found may have made up for a line that is off.
+        reach = RATE * (1 + options.plain.reach_per_move * move)
+        frames = within(strip, stretch.line.at(pictures[0].time) - reach, stretch.line.at(pictures[-1].time) + reach)
+        lines = lines_for(strip, plain, pictures, [frames], options)[:1] if stretch.placed else []
+        trials += [replace(plain, line=line) for line in lines]
+    # A banner may have pushed the transform out of shape, so the middle of the picture has a say of its own.
+    for box in (stretch.box, moved_box(stretch.transform, _MIDDLE, stretch.box)):
+        if best := _Misfit(strip, replace(stretch, box=box), pictures, options).first_fit(trials):
             return _widened(strip, best, pictures, options)
     return stretch
 
@@ -70,22 +77,31 @@ def _plain_lines(stretches: list[Stretch]) -> Iterator[Line]:
             yield Line(before, start, speed)
 
 
-def _plain_transforms(strip: Strip, stretch: Stretch, aspect: float, options: VerifyOptions) -> Iterator[Floats]:
-    """The whole picture; the reference at its own shape within bars; box on box; and merely upright."""
+def _plain_transforms(
+    strip: Strip, stretch: Stretch, aspect: float, options: VerifyOptions
+) -> Iterator[tuple[Floats, float]]:
+    """The whole picture; the reference at its own shape within bars; box on box; and merely upright.
+
+    Each comes with how far it moves a corner.
+    """
     corners = project(stretch.transform, CORNERS)
     flip = MIRROR if corners[1, 0] < corners[0, 0] else np.eye(3)
     ratio = strip.entry.reference.aspect / aspect
     across, down = min(ratio, 1.0) / 2, min(1 / ratio, 1.0) / 2
     a, b, c, d = corners
     upright = (a[0] + d[0]) / 2, (a[1] + b[1]) / 2, (b[0] + c[0]) / 2, (c[1] + d[1]) / 2
+    tried: list[Floats] = []
     for transform in (
         flip,
         box_transform((0.5 - across, 0.5 - down, 0.5 + across, 0.5 + down)) @ flip,
         box_transform(stretch.box) @ flip @ np.linalg.inv(box_transform(stretch.bars)),
         box_transform(upright),
     ):
-        if np.abs(project(transform, CORNERS) - corners).max() <= options.plain.max_move:
-            yield transform
+        own = project(transform, CORNERS)
+        fresh = all(np.abs(own - other).max() > _SAME_PLACE for other in tried)
+        if fresh and (move := float(np.abs(own - corners).max())) <= options.plain.max_move:
+            tried.append(own)
+            yield transform, move
 
 
 def _widened(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> Stretch:
@@ -121,11 +137,23 @@ class _Misfit:
         self._own = self._misfits(stretch)
 
     def allows(self, other: Stretch) -> bool:
-        plain, misfits = self._options.plain, self._misfits(other)
-        if len(misfits) < len(self._own) - 1:  # its line leaves the reference
+        return self._bears(self._misfits(other), self._own)
+
+    def first_fit(self, others: list[Stretch]) -> Stretch | None:
+        """The first that fits as well as the stretch, and as the best of them."""
+        if len(self._visible) < _FEWEST_TILES:
+            return None
+        found = [(other, misfits) for other in others if self._bears(misfits := self._misfits(other), self._own)]
+        least = min((misfits for _, misfits in found), key=lambda misfits: misfits.mean(), default=self._own)
+        return next((other for other, misfits in found if self._bears(misfits, least)), None)
+
+    def _bears(self, misfits: Floats, standard: Floats) -> bool:
+        if len(misfits) < max(len(standard) - 1, 1):  # its line leaves the reference
             return False
-        own = self._own[: len(misfits)]
-        return bool((misfits[: len(own)] - own).sum() <= (plain.worse_by + plain.worse_share * own).sum())
+        plain, standard = self._options.plain, standard[: len(misfits)]
+        return bool(
+            (misfits[: len(standard)] - standard).sum() <= (plain.worse_by + plain.worse_share * standard).sum()
+        )
 
     def _misfits(self, stretch: Stretch) -> Floats:
         """For each picture, the share of the strip frame's detail that it fails to show."""

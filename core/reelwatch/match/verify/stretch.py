@@ -132,7 +132,14 @@ def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair]) -> Changes:
         return NO_CHANGES
     visible = visible_tiles(pairs[len(pairs) // 2].transform, strip.size, stretch.box)
     seen, known = np.stack([pair.seen for pair in pairs]), np.stack([pair.known for pair in pairs])
-    return compare_changes(seen, known, visible, steadied=stretch.shaky)
+    changes = compare_changes(seen, known, visible, steadied=stretch.shaky)
+    if all(pair.transform is pairs[0].transform for pair in pairs):
+        return changes
+    # A still picture that is aligned to each frame of a pan seems to pan too. The stream itself must move.
+    warp = Warp(pairs[len(pairs) // 2].transform, strip.size)
+    aired = np.stack([warp(pair.luma) for pair in pairs])
+    moves = compare_changes(aired, aired, visible).amount >= changes.amount / 4
+    return changes if moves else compare_changes(aired, known, visible)
 
 
 def spanning(stretch: Stretch, pairs: list[Pair], step: int) -> Stretch:

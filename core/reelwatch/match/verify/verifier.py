@@ -73,12 +73,26 @@ def _traced_back(
     guided = stretch.placed or (changes.amount > limits.guiding_amount and changes.agreement > limits.guiding_agreement)
     first, last = (0, 0) if guided else _showing(strip, round(stretch.line.position), options.fit)
     time, still = stretch.line.time, last - first >= (stretch.end - stretch.start) * RATE
+    if not guided and (faded := _along_fade(strip, fit, (first, last), limits)):
+        stretch, still = replace(stretch, line=faded), False
     if still:
         stretch = replace(stretch, line=Line(time, last - (stretch.end - time) * RATE, 1.0))
     head, tail = (fit.pairs[0].transform, fit.pairs[-1].transform) if stretch.shaky else (stretch.transform,) * 2
     traced, *earlier = extend(strip, history, replace(stretch, transform=head), -1, earliest, options)
     line = Line(time, first + (time - traced.start) * RATE, 1.0) if still and not earlier else stretch.line
     return [*earlier[::-1], replace(stretch, start=traced.start, transform=tail, line=line)]
+
+
+def _along_fade(strip: Strip, fit: Fit, frames: tuple[int, int], options: ChangeOptions) -> Line | None:
+    """A fade proves no copy, but it places one in time. None unless both sides fade alike."""
+    seen, start = np.array([pair.seen.std() for pair in fit.pairs]), fit.pairs[0].time
+    steps = np.rint([(pair.time - start) * RATE for pair in fit.pairs]).astype(int)
+    first, last = max(frames[0] - RATE, 0), min(frames[1] + RATE, strip.length)
+    if seen.min() > options.faded * seen.max() or last - first <= steps[-1]:
+        return None
+    known = strip.frames(first, last).std(axis=(1, 2))[np.arange(last - first - steps[-1])[:, None] + steps] + 1e-3
+    errors = np.abs(known / known.max(axis=1, keepdims=True) - seen / seen.max()).max(axis=1)
+    return Line(start, first + int(errors.argmin()), 1.0) if errors.min() < options.fade_error else None
 
 
 def _showing(strip: Strip, frame: int, options: FitOptions) -> tuple[int, int]:
