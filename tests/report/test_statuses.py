@@ -1,5 +1,7 @@
 """What the report and the lines for people say of an airing that is not simply whole."""
 
+import re
+
 import pytest
 
 from reelwatch import Alternative, Difference, Part
@@ -8,6 +10,7 @@ from tests.report.events import MARKUP, airing, report, rows, timelines
 
 LOGO, PRICE = Difference(0, 10, (0.86, 0.04, 0.1, 0.1)), Difference(2, 4.5, (0.1, 0.4, 0.2, 0.1))
 ALSO = Alternative("north", {"town": "Perth"}, True), Alternative("south", {}, False)
+EAST, WEST = Alternative("east", {}, False, tied=True), Alternative("west", {}, False, tied=True)
 
 
 def spot(*shown, length=10, **fields):
@@ -57,7 +60,7 @@ def test_a_bar_spans_the_holes_that_seconds_leave_out():
         ({"differences": (PRICE,), "sound": "different"}, "other sound"),
         ({"differences": (PRICE,), "sound": "silent"}, "silent"),
         ({"sound": "silent", "missing": ((9, 10),)}, "cut short"),
-        ({"missing": ((9, 10),), "also": ALSO, "ambiguous": True}, "ambiguous"),
+        ({"missing": ((9, 10),), "also": (*ALSO, WEST), "ambiguous": True}, "ambiguous"),
     ],
 )
 def test_the_status_is_the_first_that_holds(fields, status):
@@ -65,7 +68,7 @@ def test_the_status_is_the_first_that_holds(fields, status):
 
 
 EVERYTHING = spot(
-    (0, 5), (6, 10), missing=((5, 6),), sound="silent", differences=(LOGO, PRICE), also=ALSO, ambiguous=True
+    (0, 5), (6, 10), missing=((5, 6),), sound="silent", differences=(LOGO, PRICE), also=(*ALSO, WEST), ambiguous=True
 )
 
 
@@ -73,7 +76,7 @@ def test_the_others_have_columns_after_the_released_ones():
     assert list(row(EVERYTHING).items())[16:] == [
         *{"edits": "", "whole": "no", "missing": "0:05.0-0:06.0", "parts": "2", "sound": "silent"}.items(),
         *{"altered": "yes", "differences": "0:02.0-0:04.5 left", "ambiguous": "yes"}.items(),
-        *{"also": "north; south", "also_authorized": "north"}.items(),
+        *{"also": "north; south; west", "also_authorized": "north", "also_tied": "west"}.items(),
     ]
 
 
@@ -85,6 +88,9 @@ def test_the_page_tells_them_all_and_keeps_names_as_text(tmp_path):
         assert words in page
     assert page.count('<span class="status">') == 4 + 1
     assert '<bdi>north</bdi> <span class="note">authorized' in page and "<script" not in page
+    assert re.findall(r"Ambiguous with:|Others:|(?<=<bdi>)(?:north|south|west)", page) == [
+        *("Ambiguous with:", "west", "Others:", "north", "south")
+    ]
     assert row(spot(also=[Alternative("=1+1", {}, True)]))["also"] == "'=1+1"
 
 
@@ -101,8 +107,9 @@ def test_an_overtaken_match_has_no_row_and_no_evidence_even_if_its_start_comes_a
     ("event", "notes"),
     [
         (spot(differences=(LOGO,), also=ALSO), ""),
-        (spot(sound="different", also=ALSO[:1], ambiguous=True), "other sound, ambiguous with north, "),
-        (EVERYTHING, "in 2 parts, silent, altered at 0:02-0:04.5, ambiguous with one or more of (north, south), "),
+        (spot(sound="different", also=(EAST,), ambiguous=True), "other sound, ambiguous with east, "),
+        (spot(also=(EAST, *ALSO, WEST), ambiguous=True), "ambiguous with (east, west), "),
+        (EVERYTHING, "in 2 parts, silent, altered at 0:02-0:04.5, ambiguous with west, "),
     ],
 )
 def test_a_line_says_only_what_is_news(event, notes, capsys):

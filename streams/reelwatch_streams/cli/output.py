@@ -140,7 +140,7 @@ def _close_notes(data: Mapping[str, Any]) -> Iterator[str]:
     if altered := union((one["stream_start"], one["stream_end"]) for one in differences):
         yield f"altered at {a_few(spans(altered), 1)}"
     if data.get("ambiguous"):
-        yield describe_ambiguity([one["reference"] for one in data["also"]])
+        yield describe_ambiguity(data["also"])
 
 
 def _print_explanation(data: Mapping[str, Any]) -> None:

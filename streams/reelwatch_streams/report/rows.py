@@ -46,6 +46,7 @@ class Alternative(Struct):
     reference: str
     metadata: dict[str, str]
     authorized: bool
+    tied: bool = False
 
 
 class Airing(Struct):

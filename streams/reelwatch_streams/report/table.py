@@ -31,6 +31,7 @@ _WORKED_OUT: dict[str, Callable[[Airing], object]] = {
     "ambiguous": lambda airing: airing.ambiguous if airing.parts else None,
     "also": lambda airing: _listed(one.reference for one in airing.also),
     "also_authorized": lambda airing: _listed(one.reference for one in airing.also if one.authorized),
+    "also_tied": lambda airing: _listed(one.reference for one in airing.also if one.tied),
 }
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")

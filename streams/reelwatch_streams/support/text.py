@@ -42,9 +42,12 @@ def describe_edits(edits: Mapping[str, Any]) -> str:
     return ", ".join(note for note, applies in notes.items() if applies)
 
 
-def describe_ambiguity(also: Sequence[str]) -> str:
-    """An event does not say which of the other references fit equally well."""
-    return f"ambiguous with {also[0]}" if len(also) == 1 else f"ambiguous with one or more of ({a_few(also, 4)})"
+def describe_ambiguity(also: Iterable[Mapping[str, Any]]) -> str:
+    """Names those of an event's `also` that fit equally well. Brackets keep several apart from a line's other notes."""
+    tied = [one["reference"] for one in also if one.get("tied")]
+    if len(tied) > 1:
+        return f"ambiguous with ({a_few(tied, 4)})"
+    return f"ambiguous with {tied[0]}" if tied else "ambiguous"
 
 
 def describe_place(region: Sequence[float]) -> str:
