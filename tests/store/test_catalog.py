@@ -194,7 +194,7 @@ def test_bad_blocks_are_refused(catalog, rng):
         replace(good, point_codes=good.point_codes[1:]).to_bytes(): "damaged",
         replace(good, frame_times=good.frame_times.reshape(-1, 1)).to_bytes(): "damaged",
         replace(good, frame_cells=good.frame_cells + planted.WORDS**2).to_bytes(): "another codebook",
-        good.to_bytes().replace(b'"format":1', b'"format":9', 1): "has format 9",
+        good.to_bytes().replace(b'"format":2', b'"format":9', 1): "has format 9",
     }
     with catalog.writer() as writer:
         for data, cause in bad.items():

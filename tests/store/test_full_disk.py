@@ -89,7 +89,7 @@ def test_wherever_a_write_or_a_merge_runs_out_of_room(disk, rng, room):
 def test_add(disk, clips):
     data = disk.path / "catalog"
     assert invoke("add", clips[0], "--data", data).exit_code == 0
-    disk.fill(leaving=70_000)
+    disk.fill(leaving=280_000)  # a clip takes about 110 kB
     result = finishes(lambda: invoke("add", *clips, "--data", data, "--json"))
     assert result.exit_code == 1 and result.stderr.startswith(FULL) and result.stderr.count("\n") == 1
     reported = {added["id"] for added in objects(result.stdout)}
