@@ -11,6 +11,18 @@ from tests.airing import black, branded, crop, cut, fade_in, fade_out, footage, 
 ADVERT, FILLER = footage(1, 10), footage(2, 10)
 
 
+def the_airing(alerts):
+    """The one match that stands. At most one guess came before it, and ended by naming it."""
+    *guesses, final = (alert for alert in alerts if alert.kind == "ended")
+    assert [(one.reason, one.match.better_fit) for one in guesses] in ([], [("overtaken", final.match.reference)])
+    assert (final.reason, final.match.better_fit) == ("reference_ended", None)
+    return final.match
+
+
+def also(match):
+    return {other.reference: other.tied for other in match.also}
+
+
 def test_an_advert_aired_twice_a_second_apart_is_two_matches(studio):
     studio.add(advert=ADVERT)
     first, second = studio.matches(cut(FILLER, 0, 3) + ADVERT + cut(FILLER, 3, 4) + ADVERT + cut(FILLER, 4, 6))
@@ -83,23 +95,23 @@ def test_two_references_side_by_side(studio):
 def test_of_references_that_share_most_footage_the_best_fit_is_named(studio, aired):
     versions = {"north": ADVERT + footage(3, 3), "south": ADVERT + footage(4, 3)}
     studio.add(**versions)
-    matches = {match.reference: match for match in studio.matches(cut(FILLER, 0, 3) + versions[aired] + FILLER)}
+    match = the_airing(studio.alerts(cut(FILLER, 0, 3) + versions[aired] + FILLER))
     (other,) = versions.keys() - {aired}
-    assert (matches[aired].better_fit, matches[other].better_fit) == (None, aired)
-    assert matches[aired].coverage > 0.95 > matches[other].coverage
+    assert (match.reference, match.ambiguous, also(match)) == (aired, False, {other: False})
+    assert match.coverage > 0.95
 
 
 def test_a_short_version_fits_better_than_the_long_one_it_was_cut_from(studio):
     studio.add(long=ADVERT + footage(3, 10), short=ADVERT)
-    matches = studio.matches(cut(FILLER, 0, 3) + ADVERT + FILLER)
-    assert {match.reference: match.better_fit for match in matches} == {"long": "short", "short": None}
+    match = the_airing(studio.alerts(cut(FILLER, 0, 3) + ADVERT + FILLER))
+    assert (match.reference, match.ambiguous, also(match)) == ("short", False, {"long": False})
 
 
-def test_many_versions_are_all_reported(studio):
+def test_of_many_versions_one_is_named_and_the_rest_are_listed(studio):
     studio.add(**{f"v{number}": cut(ADVERT, 0, 6) + footage(20 + number, 2) for number in range(10)})
-    matches = studio.matches(cut(ADVERT, 0, 6) + footage(27, 2) + cut(FILLER, 0, 6))
-    assert [match.reference for match in matches if match.better_fit is None] == ["v7"]
-    assert len(matches) == 10
+    match = the_airing(studio.alerts(cut(ADVERT, 0, 6) + footage(27, 2) + cut(FILLER, 0, 6)))
+    assert (match.reference, match.ambiguous) == ("v7", False)
+    assert also(match) == {f"v{number}": False for number in range(10) if number != 7}
 
 
 def test_a_shared_intro_matches_for_its_length_only(studio):

@@ -7,7 +7,7 @@ from pytest import approx
 from reelwatch.fingerprint.frame import MIRROR
 from reelwatch.match.options import MatchOptions
 from reelwatch.match.verify.alignment import Aligner, refuse_picture
-from reelwatch.match.verify.verifier import verify
+from reelwatch.match.verify.verifier import Verified, verify
 from reelwatch.video.picture import WHOLE
 from tests.match.planted import history_of, moving, strip_of
 
@@ -20,7 +20,11 @@ def verdict(aired, at, near, *, reference=REFERENCE, transform=None, **changed):
     (picture,) = history.pictures(at - 0.01, at + 0.01, False)
     aligner = Aligner(strip_of(reference), picture, WHOLE, options.look)
     found = aligner.near(np.eye(3) if transform is None else transform, round(10 * near))
-    return refuse_picture(found, options.look) or verify(aligner, history, found, (), 0.0, options)
+    result = refuse_picture(found, options.look) or verify(aligner, history, found, (), 0.0, options)
+    if not isinstance(result, Verified):
+        return result
+    (stretch,) = result.stretches
+    return stretch
 
 
 def test_a_copy_is_placed_to_the_frame_and_traced_back():
