@@ -44,18 +44,19 @@ def finished(cluster, stream):
     return [event for event in cluster.events() if event["data"]["stream"] == stream]
 
 
-def test_two_workers_find_what_watch_finds(cluster, worker, demo, demo_events):
+def test_two_workers_find_what_watch_finds(cluster, worker, demo, demo_catalog):
     cluster.run("add", *demo.references)
     workers = worker("first"), worker("second")
     until(lambda: sorted(partitions(workers[0]) + partitions(workers[1])) == [0, 1, 2, 3])
     copies = {f"{copy}-{source.stem}": source for copy in "abc" for source in demo.streams}
-    sent = objects(cluster.run("publish", *(f"{name}={source}" for name, source in copies.items()), "--json"))
+    sources = [f"{name}={source}" for name, source in copies.items()]
+    sent = objects(cluster.run("publish", *sources, "--json"))
     assert [line["segments"] for line in sent] == [20] * 6
 
-    for name, source in copies.items():
-        expected = [event for event in demo_events if event["data"]["stream"] == source.stem]
-        renamed = [{**event, "data": {**event["data"], "stream": name}} for event in expected]
-        assert findings(finished(cluster, name)) == findings(renamed)
+    watched = objects(invoke("watch", *sources, "--data", demo_catalog, "--json", "--no-metrics").stdout)
+    for name in copies:  # watched under the same names, which the evidence shows
+        expected = [event for event in watched if event["data"]["stream"] == name]
+        assert ended(expected) and findings(finished(cluster, name)) == findings(expected)
     shares = [running.metrics()["reelwatch_segments_total"] for running in workers]
     assert sum(shares) == 120 and all(shares)
     assert objects(cluster.run("alerts", "--from-start", "--no-follow", "--json")) == cluster.events()
