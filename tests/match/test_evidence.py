@@ -2,15 +2,17 @@
 
 import json
 from base64 import b64decode
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
 from reelwatch import Monitor
-from reelwatch.match.track.evidence import MAX_SHOTS, thinned
+from reelwatch.match.track.evidence import CAPTION, GUTTER, HEADER
+from reelwatch.match.track.shots import MAX_SHOTS, thinned
 from reelwatch.sources.follow import read_segments
-from reelwatch.video.footage import Footage
+from reelwatch.video.decode import open_video
 from tests.airing import FPS, cut, footage, place
 
 ADVERT, FILLER = footage(1, 8), footage(2, 6)
@@ -20,7 +22,8 @@ INSET = 0.4, 0.1, 0.55, 0.55
 def panels(match):
     """For each column, the stream's frame and the reference's."""
     sheet = cv2.imdecode(np.frombuffer(b64decode(match.evidence.partition(",")[2]), np.uint8), cv2.IMREAD_COLOR)
-    return [[half[16:-4, 2:-2] for half in np.vsplit(column, 2)] for column in np.hsplit(sheet, 3)]
+    picture = np.s_[CAPTION:-GUTTER, GUTTER // 2 : -GUTTER // 2]
+    return [[half[picture] for half in np.vsplit(column, 2)] for column in np.hsplit(sheet[HEADER:], 3)]
 
 
 def moment(panel, frames):
@@ -37,20 +40,23 @@ def moment(panel, frames):
 def test_it_shows_the_same_moments_of_both_from_start_to_end(studio, tmp_path):
     studio.add(advert=ADVERT)
     started, ended = studio.alerts(cut(FILLER, 0, 3) + ADVERT + cut(FILLER, 3, 5))
-    assert started.match.evidence is None and len(ended.match.evidence) < 10_240
+    assert started.match.evidence is None and len(ended.match.evidence) < 61_440
     assert "base64" not in repr(ended)
     seen, known = np.array([[moment(panel, ADVERT) for panel in column] for column in panels(ended.match)]).T
     assert seen == pytest.approx(known, abs=0.3)
+    for panel in np.concatenate(panels(ended.match)):
+        assert np.ptp(panel[8:-8, 8:-8], axis=2).mean() > 10  # in colour
     assert seen[0] < 2 and 2.5 < seen[1] < 5.5 and seen[2] > 5.8
     ended.match.save_evidence(tmp_path / "seen.jpg")
-    assert cv2.imread(str(tmp_path / "seen.jpg")).shape[1] == 480
+    assert cv2.imread(str(tmp_path / "seen.jpg")).shape[1] == 876
     with pytest.raises(ValueError, match="ended"):
         started.match.save_evidence(tmp_path / "none.jpg")
 
 
 def test_an_inset_is_outlined(studio):
     studio.add(advert=ADVERT)
-    (match,) = studio.matches([place(frame, INSET) for frame in cut(ADVERT, 0, 6)])
+    grey = (cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for frame in cut(ADVERT, 0, 6))
+    (match,) = studio.matches([place(frame, INSET) for frame in grey])  # so that only the outline has colour
     for seen, _ in panels(match):
         rows, columns = np.nonzero(seen[..., 2].astype(int) - seen[..., 0] > 70)
         left, top = columns.min() / seen.shape[1], rows.min() / seen.shape[0]
@@ -76,25 +82,25 @@ def test_it_outlives_the_reference_and_the_monitor(studio):
 
 def test_it_causes_no_decoding(studio, monkeypatch):
     studio.add(advert=ADVERT)
-    playlist, decoded, pictures = studio.record(cut(FILLER, 0, 3) + ADVERT), set(), Footage.pictures
+    playlist, decoded = studio.record(cut(FILLER, 0, 3) + ADVERT), []
 
-    def noting(footage, exact):
-        decoded.add((footage.start, exact))
-        return pictures(footage, exact)
+    def noting(data, **options):
+        decoded.append((hash(data), options))
+        return open_video(data, **options)
 
-    monkeypatch.setattr(Footage, "pictures", noting)
+    monkeypatch.setattr("reelwatch.video.footage.open_video", noting)
     assert list(Monitor(studio.catalog).watch(playlist))[-1].match.evidence
-    with_evidence = set(decoded)
+    with_evidence = list(decoded)
     decoded.clear()
-    monkeypatch.setattr(Monitor, "_keep_evidence", lambda *_: None)
+    monkeypatch.setattr("reelwatch.match.track.examine.keep_shots", lambda *_: None)
     assert list(Monitor(studio.catalog).watch(playlist))[-1].match.evidence is None
-    assert decoded == with_evidence
+    assert decoded and decoded == with_evidence
 
 
 def test_a_match_of_hours_keeps_a_few_shots_and_one_near_its_middle():
     shots = []
     for now in range(0, 6 * 3600, 2):
-        shots = thinned([*shots, {"stream_time": now}])
-        times = [shot["stream_time"] for shot in shots]
+        shots = thinned([*shots, SimpleNamespace(stream_time=now)])
+        times = [shot.stream_time for shot in shots]
         assert len(times) <= MAX_SHOTS and (times[0], times[-1]) == (0, now)
         assert now < 4 or min(abs(time / now - 0.5) for time in times) <= 0.25
