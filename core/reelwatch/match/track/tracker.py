@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from reelwatch.match.options import MatchOptions
@@ -152,6 +152,7 @@ class Tracker:
             if ended is None:
                 break
             contest, reason = ended
+            contest.rivals = [replace(rival, over=True) for rival in contest.rivals]  # what they lack will not air
             yield from self._announce(contest, illustrate)
             if contest.leader.reportable:
                 yield self._alert(contest.leader, contest, "ended", reason, illustrate)
