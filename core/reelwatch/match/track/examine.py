@@ -21,6 +21,7 @@ from reelwatch.store.closeups import StillKey, StoredStill
 from reelwatch.video.picture import WHOLE, Box, enclosing, moved_box, overlap, to_region
 
 _MOST_SPOTS = 400
+_SIZE_RATIO = 16
 
 
 class Choice(NamedTuple):
@@ -151,12 +152,18 @@ def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -
             track.places["difference"] = shoot_place(overlay, still, moment, patch.box)
 
 
+def _one_place(one: Box, other: Box) -> bool:
+    """A logo is not the same difference as whatever covers half the picture, the logo included."""
+    small, large = sorted((right - left) * (bottom - top) for left, top, right, bottom in (one, other))
+    return overlap(one, other) > 0.3 and large <= _SIZE_RATIO * small
+
+
 def _with_spots(spots: list[Spot], during: Range, boxes: list[Box], gap: float) -> list[Spot]:
     """Each box joins the spots that were lately seen in its place. One that was seen just once is soon forgotten."""
     start, end = during
     spots = [spot for spot in spots if spot.stills > 1 or spot.end >= start - min(gap, 4.0)]
     for box in boxes:
-        joined = [spot for spot in spots if spot.end >= start - gap and overlap(spot.box, box) > 0.3]
+        joined = [spot for spot in spots if spot.end >= start - gap and _one_place(spot.box, box)]
         fresh = Spot(start, end, box)
         if joined:
             stills = max(spot.stills + (spot.end < end) for spot in joined)

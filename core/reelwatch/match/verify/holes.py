@@ -16,6 +16,7 @@ from reelwatch.video.picture import Floats, Picture, Warp
 _REFINING_SHARE, _REFINING_LEVEL = 0.3, 2.0
 """An encoder goes on refining a frozen picture, most at an I-frame. A change is taken for that if it is below both
 this share of the reference's own change, and this many grey levels."""
+_NEARING = 0.6
 
 
 def find_holes(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> list[Range]:
@@ -67,9 +68,10 @@ def _frozen(pairs: list[Pair], visible: Visible, options: HoleOptions) -> Iterat
         moved, stayed = _movement(known[first + 1], known[last - 1]), _change(seen[first], seen[last])
         # After a cut the strip itself takes a while to sharpen, but then it nears the picture on air.
         # In fast motion the two are as far apart as they will get within a frame, so go by the nearest at the start.
-        before = min(_distance(seen[at], known[at]) for at in (first, first + 1))
+        start, second = (_distance(seen[at], known[at]) for at in (first, first + 1))
         after, apart = _distance(seen[last - 1], known[last - 1]), _distance(known[first + 1], known[last - 1])
-        if moved > max(options.moving_level, options.moving_factor * stayed) and after - before > apart / 2:
+        parting = after - min(start, second) > apart / 2 and after > _NEARING * second
+        if moved > max(options.moving_level, options.moving_factor * stayed) and parting:
             yield pairs[first + 1].time, pairs[last].time + 1 / RATE
 
 
