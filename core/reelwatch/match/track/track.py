@@ -141,7 +141,11 @@ class Track:
         handover = max(stretch.start, self.end)
         if not (last.placed and stretch.placed):
             on_line = abs(stretch.line.at(handover) - last.line.at(handover)) < RATE * options.max_rewind
-            return on_line or stretch.start - self.end < options.still_grace
+            # A still picture may be any moment, but not one before the reference begins or after it ends.
+            fits = (not stretch.placed or stretch.line.at(last.start) > -RATE * options.max_rewind) and (
+                not last.placed or last.line.at(handover) < RATE * self.head.duration - 1
+            )
+            return on_line or (fits and stretch.start - self.end < options.still_grace)
         rewind = (last.line.at(self.end) - stretch.line.at(handover)) / RATE
         return rewind <= min(options.max_rewind, self.head.duration / 2)
 

@@ -65,7 +65,13 @@ class Tracker:
         """Where a new track must begin, so as not to overlap the match before it."""
         track, region = self.track_of(reference.id), region_of(stretch)
         ends = [] if reference.learned else [end for end, box in self.taken if overlap(box, region) > 0.5]
-        return max([track.end if track else 0.0, self.ended.get(reference.id, 0.0), *ends])
+        # A reference that is only one of a track's versions may fit that footage far better along another line.
+        reported = track and any(
+            one.reported is not None and one.reference.id == reference.id for one in track.versions
+        )
+        return max(
+            [track.end if track and (reported or reference.learned) else 0.0, self.ended.get(reference.id, 0.0), *ends]
+        )
 
     def report(self, last_look: float, illustrate: Illustrate) -> list[Alert]:
         """The alerts that are due at the end of a segment."""

@@ -5,8 +5,10 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from reelwatch.fingerprint.strip import CHUNK
 from reelwatch.match.options.verify import HoleOptions, VerifyOptions
 from reelwatch.match.tiles import Visible, cut_tiles, visible_tiles
+from reelwatch.match.verify.line import Line
 from reelwatch.match.verify.stretch import Pair, Stretch, pair_up
 from reelwatch.model.ranges import Range
 from reelwatch.store.strips import Strip
@@ -17,6 +19,8 @@ _REFINING_SHARE, _REFINING_LEVEL = 0.3, 2.0
 """An encoder goes on refining a frozen picture, most at an I-frame. A change is taken for that if it is below both
 this share of the reference's own change, and this many grey levels."""
 _NEARING = 0.6
+_SEAM, _SEAM_LEVEL = 2.5, 8.0
+"""Each chunk of a strip begins coarse. For so many frames, a change below this many grey levels is its encoder's."""
 
 
 def find_holes(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> list[Range]:
@@ -24,7 +28,10 @@ def find_holes(strip: Strip, stretch: Stretch, pictures: list[Picture], options:
     visible = visible_tiles(stretch.transform, strip.size, stretch.box)
     if len(pairs) < options.holes.pictures or not len(visible):
         return []
-    return [*_other(pairs, stretch, options), *_frozen(_as_aired(pairs, stretch, strip), visible, options.holes)]
+    return [
+        *_other(pairs, stretch, options),
+        *_frozen(_as_aired(pairs, stretch, strip), stretch.line, visible, options.holes),
+    ]
 
 
 def _as_aired(pairs: list[Pair], stretch: Stretch, strip: Strip) -> list[Pair]:
@@ -52,7 +59,7 @@ def _belongs(pair: Pair, stretch: Stretch, options: VerifyOptions) -> bool:
     return bool(np.percentile(np.abs(pair.seen.astype(np.int16) - pair.known), 90) <= options.holes.equal_level)
 
 
-def _frozen(pairs: list[Pair], visible: Visible, options: HoleOptions) -> Iterator[Range]:
+def _frozen(pairs: list[Pair], line: Line, visible: Visible, options: HoleOptions) -> Iterator[Range]:
     """Runs in which the stream stands still while the reference moves on."""
     seen, known = (cut_tiles(np.stack(side), visible) for side in zip(*((p.seen, p.known) for p in pairs), strict=True))
     steps = [
@@ -66,6 +73,10 @@ def _frozen(pairs: list[Pair], visible: Visible, options: HoleOptions) -> Iterat
         last = rest[-1] + 1
         # Leave out both ends, lest a line that is a frame off make a slide that changes look like a freeze.
         moved, stayed = _movement(known[first + 1], known[last - 1]), _change(seen[first], seen[last])
+        if moved < _SEAM_LEVEL:
+            runs = groupby(range(first + 1, last), lambda at: _SEAM < line.at(pairs[at].time) % CHUNK <= CHUNK - 1)
+            settled = [list(run) for clear, run in runs if clear]
+            moved = max((_movement(known[run[0]], known[run[-1]]) for run in settled), default=0.0)
         # After a cut the strip itself takes a while to sharpen, but then it nears the picture on air.
         # In fast motion the two are as far apart as they will get within a frame, so go by the nearest at the start.
         start, second = (_distance(seen[at], known[at]) for at in (first, first + 1))
