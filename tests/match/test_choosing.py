@@ -163,3 +163,19 @@ def test_a_monitor_restored_before_every_segment_gives_the_same_alerts(desk, air
         alerts += monitor.process(segment)
     assert len(segments) >= 4
     assert alerts + monitor.end("channel") == unbroken
+
+
+def test_a_cutdown_that_ends_with_the_opening_shot_does_not_take_the_masters_start(studio):
+    opening, rest, end = footage(31, 3), footage(32, 5), hold(card("Visit us in Leeds"), 3)
+    studio.add(master=opening + rest + end, cutdown=cut(rest, 0, 3) + opening + end)
+    (match,) = standing(studio.alerts(pictures(BEFORE) + opening + rest + end + pictures(AFTER)))
+    assert (match.reference, match.ambiguous) == ("master", False)
+    assert times(match) == approx((1, 12, 0, 11), abs=0.14)
+
+
+def test_an_end_card_does_not_run_on_into_the_next_airing(desk):
+    matches = standing(desk.alerts(BEFORE + VERSIONS["cutdown"] + MASTER + AFTER))
+    assert [(match.reference, match.coverage, match.ambiguous) for match in matches] == [
+        ("cutdown", 1, False),
+        ("master", 1, False),
+    ]

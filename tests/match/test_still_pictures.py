@@ -1,5 +1,6 @@
 """A picture in which little moves is a match only if its sharp detail agrees."""
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -52,3 +53,17 @@ def test_a_learned_camera_that_stands_still_does_not_repeat_itself(studio, movin
     pan = footage(5, 4)
     playlist = studio.record(noisy(cut(pan, 0, moving) + hold(pan[-1], 14), 3))
     assert list(Monitor(studio.catalog).watch(playlist, learn=600)) == []
+
+
+def test_colours_that_cycle_on_a_card_do_not_excuse_other_words(studio):
+    def cycling(town):
+        frames, levels = [], np.random.default_rng(1).integers(60, 240, 64)
+        for number, frame in enumerate(held(town)):
+            frames.append(frame := frame.copy())
+            for band in range(8):
+                frame[20 + 8 * band : 26 + 8 * band, 172:212] = levels[band + number // 3]
+        return frames
+
+    studio.add(cycling=cycling("Leeds"))
+    assert [match.reference for match in studio.matches(BEFORE + cycling("Leeds") + AFTER)] == ["cycling"]
+    assert studio.alerts(BEFORE + cycling("Truro") + AFTER) == []

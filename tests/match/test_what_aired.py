@@ -3,12 +3,13 @@
 from dataclasses import astuple
 
 import cv2
+import numpy as np
 import pytest
 from pytest import approx
 
 from reelwatch.model.alert import Edits
-from tests.adverts import desk_with, priced, sounding
-from tests.airing import HEIGHT, WIDTH, at_speed, black, cut, footage, hold, times
+from tests.adverts import card, desk_with, priced, sounding
+from tests.airing import HEIGHT, WIDTH, at_speed, black, branded, cut, footage, hold, times
 
 ADVERT, OTHER, LEADERED, FILLER = footage(11, 8), footage(12, 4), footage(13, 4), footage(2, 6)
 BEFORE, AFTER = cut(FILLER, 0, 1), cut(FILLER, 1, 2)
@@ -136,3 +137,24 @@ def test_a_change_of_speed_is_measured(desk, speed):
     assert match.edits.speed == approx(speed, abs=0.02)
     assert [astuple(part) for part in match.parts] == near((1, 1 + 8 / speed, 0, 8))
     assert (match.coverage, match.differences) == (1, ())
+
+
+def test_a_still_ending_has_no_freeze_where_the_strip_begins_a_chunk(studio):
+    detailed = cv2.addWeighted(ADVERT[0], 0.5, card("Visit us in Leeds"), 0.5, 0)
+    studio.add(ending=(clip := cut(OTHER, 0, 2) + hold(detailed, 7)))
+    (match,) = studio.matches(BEFORE + clip + AFTER)
+    assert ([astuple(part) for part in match.parts], match.missing) == (near((1, 10, 0, 9)), ())
+
+
+def test_a_moment_of_flat_colour_is_part_of_the_advert_and_black_is_not(studio):
+    clip = hold(np.full_like(OTHER[0], 90), 0.6) + OTHER
+    studio.add(coloured=black(1) + clip)
+    (match,) = studio.matches(BEFORE + clip + AFTER)
+    assert [astuple(part) for part in match.parts] == near((1, 5.6, 1, 5.6))
+
+
+def test_a_banner_is_no_slant_and_a_logo_does_not_grow_over_a_hole(desk):
+    copy = cut(ADVERT, 0, 4.48) + cut(FILLER, 3, 4) + cut(ADVERT, 5.48, 8)
+    (match,) = desk.matches([branded(frame) for frame in BEFORE + copy + AFTER])
+    assert (match.edits, len(match.parts)) == (PLAIN, 2)
+    assert match.differences and all(one.region[2] * one.region[3] < 0.3 for one in match.differences)
