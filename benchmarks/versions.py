@@ -26,12 +26,16 @@ def main() -> None:
         for numbers in (range(1), range(1, 60)):
             for number in numbers:
                 desk.add(**{f"v{number}": version(number)})
-            costs = []
-            for _ in range(3):
+            list(Monitor(desk.catalog).watch(stream))  # compiles the kernels if need be
+            monitor, costs = Monitor(desk.catalog), []
+            for airing in range(4):
                 start = time.process_time()
-                (match,) = standing(Monitor(desk.catalog).watch(stream))
+                (match,) = standing(monitor.watch(stream, f"airing{airing}"))
                 costs.append(time.process_time() - start)
-            print(f"{numbers.stop} versions: {min(costs):.2f} s, named {match.reference}, ambiguous {match.ambiguous}")
+                assert (match.reference, match.ambiguous) == ("v0", False)
+            print(
+                f"{numbers.stop} versions: {costs[0]:.2f} s for the first airing, {min(costs[1:]):.2f} s for a later one"
+            )
 
 
 if __name__ == "__main__":

@@ -53,13 +53,21 @@ class Listening:
             if (low := max(at, 0)) < (high := min(at + len(samples), count)):
                 held[low:high], present[low:high] = samples[low - at : high - at], 1
         self._heard: dict[float, list[tuple[Heard, Array]]] = {}
+        self._judged: dict[object, dict[int, Verdict]] = {}
 
     def compare(self, closeups: Closeups, entry: Entry, line: Line, start: float, end: float) -> dict[int, Verdict]:
         """By bin, for the tracks and the lag that agree best. Bins that either side has no track for are left out."""
         first, last = ceil(line.at(start) / RATE * SOUND_RATE), floor(line.at(end) / RATE * SOUND_RATE)
         if last - first < 3 or not self._tracks:
             return {}
-        times = line.when(first / SOUND_RATE * RATE) + np.arange(last - first) / (SOUND_RATE * line.speed)
+        known, began = closeups.sound(entry, first, last - first), line.when(first / SOUND_RATE * RATE)
+        key = known.shape, known.tobytes(), began, line.speed
+        if key not in self._judged:  # most versions of an advert share their sound
+            self._judged[key] = self._judge(known, began, line)
+        return self._judged[key]
+
+    def _judge(self, known: Array, began: float, line: Line) -> dict[int, Verdict]:
+        times = began + np.arange(known.shape[1]) / (SOUND_RATE * line.speed)
         places = np.rint((times - self._origin) / _STEP).astype(int)[:, None] + self._lags
         # A copy that is sped up may have its pitch raised with it, or not.
         hearings = [
@@ -67,11 +75,7 @@ class Listening:
             for pitch in {1.0, round(line.speed, 2) if abs(line.speed - 1) > 0.02 else 1.0}
             for one in self._at(pitch)
         ]
-        trials = [
-            _try(rows, *one, places, self._options)
-            for rows in closeups.sound(entry, first, last - first)
-            for one in hearings
-        ]
+        trials = [_try(rows, *one, places, self._options) for rows in known for one in hearings]
         if not trials:
             return {}
         best, bins, verdicts = max(trials, key=lambda trial: trial.merit), (times // BIN).astype(int), {}

@@ -63,11 +63,12 @@ def tell_apart(
 ) -> Choice:
     """`still` is the first reference's. Each comes with its offset from that one."""
     contrasts, closeups, options = context.twins.contrasts, context.catalog.closeups, context.options.close.stills
-    owners, boxes = {still.key: [0]}, []
+    owners, boxes, firsts = {still.key: [0]}, [], dict[bytes, StillKey]()
     for number, (entry, offset) in enumerate(references[1:], 1):
         (key,) = contrasts.counterparts([still], entry, offset)
         if key and (contrast := contrasts.between(still.key, key)).share <= options.twin_share:
-            owners.setdefault(key if contrast.box else still.key, []).append(number)
+            owner = firsts.setdefault(closeups.jpeg(key), key) if contrast.box else still.key
+            owners.setdefault(owner, []).append(number)
             boxes += [contrast.box] if contrast.box else []
     if not boxes:
         return Choice(0, still.key, {})
