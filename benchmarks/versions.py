@@ -33,9 +33,7 @@ def main() -> None:
                 (match,) = standing(monitor.watch(stream, f"airing{airing}"))
                 costs.append(time.process_time() - start)
                 assert (match.reference, match.ambiguous) == ("v0", False)
-            print(
-                f"{numbers.stop} versions: {costs[0]:.2f} s for the first airing, {min(costs[1:]):.2f} s for a later one"
-            )
+            print(f"{numbers.stop} versions: {costs[0]:.2f} s at first, {min(costs[1:]):.2f} s later")
 
 
 if __name__ == "__main__":

@@ -64,6 +64,9 @@ class DetailOptions:
     """Otherwise this share of the fine detail that moves must agree in a still, or the still show no other detail."""
     moving_disagreement: float = 0.75
     """Below this share, the still speaks against the stretch even if no one place differs much."""
+    doubtful_agreement: float = 0.75
+    very_clean: float = 0.9
+    """So does any below `moving_agreement`, if the changes agree by less than the first in a copy this alike."""
     thing_cells: int = 40
     thing_leaves: float = 0.3
     """A difference this large is a thing that did not air, if another still leaves only this share of it."""

@@ -62,7 +62,9 @@ def _refuse(context: Context, entry: Entry, verified: Verified) -> tuple[Refusal
     little = not stretch.placed or not stills or moved_share(stills) < options.detail.still_share
     if not little and not ((rough or slight) and not _sounds_the_same(context, entry, stretch, verified.since)):
         return None, None
-    faulty = []
+    faulty, limits = [], options.detail
+    if verified.changes.agreement < limits.doubtful_agreement and stretch.usual >= limits.very_clean:
+        limits = replace(limits, moving_disagreement=limits.moving_agreement)
     for moment in within:
         still = closeups.image(moment.stored.key)
         if still and (overlay := overlay_at(context.history, stretch, moment.time, still, options.stills)):
@@ -70,7 +72,7 @@ def _refuse(context: Context, entry: Entry, verified: Verified) -> tuple[Refusal
             if (
                 (little and other_detail(overlay, found, stretch.box, options.detail))
                 or (slight and other_words(overlay, found, options.detail))
-                or (rough and moves_otherwise(overlay, found, stills, stretch.box, options.detail))
+                or (rough and moves_otherwise(overlay, found, stills, stretch.box, limits))
                 or (rough and lacks_something(overlay, found, stills, options.detail))
             ):
                 faulty.append(moment)
