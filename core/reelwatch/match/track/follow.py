@@ -7,7 +7,7 @@ import numpy as np
 from reelwatch.match.options import MatchOptions, TrackOptions
 from reelwatch.match.verify.alignment import Aligner
 from reelwatch.match.verify.line import SPEEDS, Line
-from reelwatch.match.verify.stretch import Stretch, changes_of, pair_up, spanning
+from reelwatch.match.verify.stretch import Stretch, contradicted, pair_up, spanning
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Picture
@@ -36,7 +36,7 @@ def follow(
         return None
     if previous and previous.time >= stretch.start:
         both = [*pair_up(strip, stretch, [previous], run, rescue=False), *pairs]
-        if changes_of(strip, stretch, both).contradict(options.verify.changes):
+        if contradicted(strip, stretch, both, options.verify.changes):
             return None
     return spanning(replace(moved, usual=0.8 * stretch.usual + 0.2 * pairs[0].likeness.score), pairs, 1)
 

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from reelwatch.match.options.verify import VerifyOptions
 from reelwatch.match.verify.fit import along, lines_for, within
 from reelwatch.match.verify.line import Line
-from reelwatch.match.verify.stretch import Pair, Stretch, agreeing, changes_of, pair_up, spanning
+from reelwatch.match.verify.stretch import Pair, Stretch, agreeing, contradicted, pair_up, spanning
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
 from reelwatch.video.history import History
@@ -58,7 +58,7 @@ def _leap(
         landing, last = [*landing, pair] if pair.likeness.score >= needed and not pair.blank else [], pair.time
         if len(landing) == run.landing:
             # Without a real break, the walk stopped because the same scene went on to do something else.
-            sound = missed and not changes_of(strip, stretch, landing).contradict(options.changes)
+            sound = missed and not contradicted(strip, stretch, landing, options.changes)
             return spanning(stretch, landing, step) if sound else None
     return None
 
@@ -85,7 +85,7 @@ def _walk(strip: Strip, stretch: Stretch, pictures: Iterator[Picture], step: int
     recent: list[Pair] = []
     while batch := list(islice(pairs, RATE)):
         recent = [*recent[-RATE:], *(pair for pair in batch if not pair.blank)]
-        if len(recent) >= RATE // 2 and changes_of(strip, stretch, recent).contradict(options.changes):
+        if len(recent) >= RATE // 2 and contradicted(strip, stretch, recent, options.changes):
             break
         stretch = spanning(stretch, batch, step)
     return stretch

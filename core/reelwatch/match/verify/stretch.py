@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelwatch.match.options.verify import RunOptions
+from reelwatch.match.options.verify import ChangeOptions, RunOptions
 from reelwatch.match.tiles import Likeness, difference, likeness, visible_tiles
 from reelwatch.match.verify.align import align
 from reelwatch.match.verify.changes import NO_CHANGES, Changes, compare_changes
@@ -126,20 +126,25 @@ def agreeing(pairs: Iterable[Pair], stretch: Stretch, since: float, options: Run
         waiting, since = [], pair.time
 
 
-def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair]) -> Changes:
+def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair], *, fades: bool = False) -> Changes:
     """How alike the changes over these pairs are."""
     if len(pairs) < 2:
         return NO_CHANGES
     visible = visible_tiles(pairs[len(pairs) // 2].transform, strip.size, stretch.box)
     seen, known = np.stack([pair.seen for pair in pairs]), np.stack([pair.known for pair in pairs])
-    changes = compare_changes(seen, known, visible, steadied=stretch.shaky)
+    changes = compare_changes(seen, known, visible, steadied=stretch.shaky, fades=fades)
     if all(pair.transform is pairs[0].transform for pair in pairs):
         return changes
     # A still picture that is aligned to each frame of a pan seems to pan too. The stream itself must move.
     warp = Warp(pairs[len(pairs) // 2].transform, strip.size)
     aired = np.stack([warp(pair.luma) for pair in pairs])
-    moves = compare_changes(aired, aired, visible).amount >= changes.amount / 4
-    return changes if moves else compare_changes(aired, known, visible)
+    moves = compare_changes(aired, aired, visible, fades=fades).amount >= changes.amount / 4
+    return changes if moves else compare_changes(aired, known, visible, fades=fades)
+
+
+def contradicted(strip: Strip, stretch: Stretch, pairs: list[Pair], options: ChangeOptions) -> bool:
+    """A fade proves no copy, but what is left of it in a poor one is noise, which must not end the stretch."""
+    return all(changes_of(strip, stretch, pairs, fades=fades).contradict(options) for fades in (False, True))
 
 
 def spanning(stretch: Stretch, pairs: list[Pair], step: int) -> Stretch:
