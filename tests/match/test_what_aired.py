@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 from reelwatch.model.alert import Edits
-from tests.adverts import card, desk_with, priced, sounding
-from tests.airing import HEIGHT, WIDTH, at_speed, black, branded, cut, footage, hold, times
+from tests.adverts import card, desk_with, noisy, priced, sounding
+from tests.airing import HEIGHT, WIDTH, at_speed, black, branded, cut, fade_out, footage, hold, times
 
 ADVERT, OTHER, LEADERED, FILLER = footage(11, 8), footage(12, 4), footage(13, 4), footage(2, 6)
 BEFORE, AFTER = cut(FILLER, 0, 1), cut(FILLER, 1, 2)
@@ -158,3 +158,10 @@ def test_a_banner_is_no_slant_and_a_logo_does_not_grow_over_a_hole(desk):
     (match,) = desk.matches([branded(frame) for frame in BEFORE + copy + AFTER])
     assert (match.edits, len(match.parts)) == (PLAIN, 2)
     assert match.differences and all(one.region[2] * one.region[3] < 0.3 for one in match.differences)
+
+
+def test_a_poor_copy_holds_through_a_fade(studio):
+    studio.add(fading=(clip := cut(ADVERT, 0, 3) + fade_out(hold(ADVERT[74], 5), 4)))
+    poor = [cv2.resize(cv2.resize(frame, (128, 72)), (WIDTH, HEIGHT)) for frame in noisy(BEFORE + clip, 12)]
+    (match,) = studio.matches(poor)
+    assert len(match.parts) == 1 and match.coverage > 0.9
