@@ -1,6 +1,9 @@
 """Fixtures that tests of any part may use."""
 
+import gc
+import logging
 import os
+from logging.handlers import BufferingHandler
 
 import pytest
 
@@ -94,3 +97,14 @@ def studio(tmp_path):
     made = Studio(tmp_path)
     with made.catalog:
         yield made
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_forgotten_failures():
+    """asyncio reports a failure that nobody awaited only when it is collected, which could be in any later test."""
+    complaints = BufferingHandler(capacity=10_000)
+    logging.getLogger("asyncio").addHandler(complaints)
+    yield
+    gc.collect()
+    logging.getLogger("asyncio").removeHandler(complaints)
+    assert not [text for record in complaints.buffer if "never retrieved" in (text := record.getMessage())]

@@ -131,6 +131,10 @@ def _payload(record: ConsumerRecord) -> Payload:
 
 
 async def _send(topic: TopicT, payloads: Iterable[Payload]) -> None:
-    """Faust's `send` only queues a record. The future that it returns says whether the broker took it."""
-    receipts = [await topic.send(key=item.key, value=item.value, headers=dict(item.headers)) for item in payloads]
+    """Faust only queues a record. The future that it returns says whether the broker took it."""
+    receipts = []
+    for item in payloads:
+        message = topic.as_future_message(item.key, item.value, headers=dict(item.headers))
+        message.add_done_callback(asyncio.Future.exception)  # it fails too, which asyncio would log as unhandled
+        receipts.append(await topic.publish_message(message, wait=False))
     await asyncio.gather(*receipts)
