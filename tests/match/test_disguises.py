@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from tests.airing import HEIGHT, SIZE, WIDTH, at_speed, branded, crop, cut, footage, place, times
+from tests.airing import HEIGHT, SIZE, WIDTH, at_speed, branded, crop, cut, fade_out, footage, hold, place, times
 
 ADVERT, BEFORE, AFTER, BACKDROP = footage(1, 12), footage(2, 3.4), footage(3, 3), footage(4, 12)
 
@@ -84,3 +84,39 @@ def test_a_reference_with_its_own_bars_is_not_called_cropped(studio):
     studio.add(film=letterboxed)
     (match,) = studio.matches(letterboxed)
     assert match.edits.crop == approx((0, 0, 1, 1), abs=0.02)
+
+
+@pytest.mark.parametrize("across, down", [(WIDTH // 6, 0), (0, HEIGHT // 8)])
+def test_a_brightened_copy_of_a_film_that_opens_within_bars_fills_the_picture(studio, across, down):
+    film = [frame.copy() for frame in cut(ADVERT, 0, 10)]
+    for frame in cut(film, 0, 4):
+        frame[:, :across] = frame[:, WIDTH - across :] = frame[:down] = frame[HEIGHT - down :] = 0
+    studio.add(film=film)
+    (match,) = studio.matches([cv2.add(frame, (20, 20, 20, 0)) for frame in film])
+    assert (match.edits.region, match.edits.crop) == ((0, 0, 1, 1), (0, 0, 1, 1))
+
+
+def test_real_bars_stay_outside_the_region_through_a_dark_scene(studio):
+    film = cut(ADVERT, 0, 4) + [frame // 16 for frame in cut(ADVERT, 4, 7)] + cut(ADVERT, 7, 10)
+    studio.add(film=film)
+    masked = [frame.copy() for frame in film]
+    for frame in masked:
+        frame[:, : WIDTH // 5] = frame[:, -WIDTH // 5 :] = 0
+    (match,) = studio.matches(masked)
+    assert match.edits.crop == approx((0.2, 0, 0.6, 1), abs=0.02)
+
+
+def test_a_blocky_copy_is_followed_into_the_fade_that_makes_its_sky_flicker(studio):
+    landscape = ADVERT[100].copy()
+    landscape[: HEIGHT * 2 // 3] = (np.linspace(225, 200, HEIGHT * 2 // 3)[:, None] + np.linspace(-12, 12, WIDTH))[
+        ..., None
+    ]
+    film = cut(ADVERT, 0, 3) + fade_out(hold(landscape, 7), 6)
+    studio.add(film=film)
+    (match,) = studio.matches([blocky(frame) for frame in cut(film, 0, 8)] + AFTER)
+    assert (match.stream_start, match.stream_end) == approx((0, 8), abs=0.3)
+
+
+def blocky(frame):
+    small = cv2.resize(frame, (WIDTH // 3, HEIGHT // 3), interpolation=cv2.INTER_AREA)
+    return cv2.resize(cv2.imdecode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 20])[1], 1), SIZE)

@@ -123,6 +123,9 @@ class ChangeOptions:
     faded: float = 0.7
     fade_error: float = 0.1
     """So does a fade to this share of the contrast, if the two sides' shares stay within the error of each other."""
+    least_fade: float = 0.03
+    only_fades: float = 0.85
+    """While both sides fade by this share, and the reference otherwise stays so alike, nothing contradicts a copy."""
     needed: float = 0.58
     """The agreement that a copy needs at best. The next five raise it where chance does better."""
     for_brevity: float = 0.2
@@ -151,6 +154,8 @@ class PlainOptions:
     look_back: float = 12.0
     same_level: float = 12.0
     """Grey levels within which what was taken for bars shows the reference's own picture."""
+    same_detail: float = 0.6
+    """Or else the likeness that its detail needs."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from reelwatch.match.track.family import gather, regroup
 from reelwatch.match.track.follow import follow
 from reelwatch.match.track.track import STEP, Track, Version
 from reelwatch.match.verify.extend import extend
+from reelwatch.match.verify.framing import widened
 from reelwatch.match.verify.holes import find_holes
 from reelwatch.match.verify.simplify import holds, plainly_placed, straightened
 from reelwatch.match.verify.stretch import Stretch, changes_of, pair_up, starting_at
@@ -43,7 +44,9 @@ def follow_look(context: Context, picture: Picture) -> list[Candidate]:
             doubted = followed.line != stretch.line and stretch.placed and context.is_short(track)
             if doubted and holds(strip, context.history, followed, stretch.line, context.options.verify):
                 followed = replace(followed, line=stretch.line)
-            track.stretches[-1] = followed
+            track.stretches[-1] = (
+                followed if followed.shaky else widened(strip, followed, [picture], context.options.verify)
+            )
             if followed.line != stretch.line:
                 _straighten(context, track, 1)
             if previous and previous.time > stretch.end + 0.05:

@@ -39,17 +39,14 @@ class Changes(NamedTuple):
 NO_CHANGES = Changes(0.0, 0.0, 0.0)
 
 
-def compare_changes(
-    seen: Gray, known: Gray, visible: Visible, *, steadied: bool = False, fades: bool = False
-) -> Changes:
-    """Fades count only if asked for. With `steadied`, each picture was aligned, so a common motion never does."""
+def compare_changes(seen: Gray, known: Gray, visible: Visible, *, steadied: bool = False) -> Changes:
+    """A fade proves nothing. With `steadied`, each picture was aligned to its partner, so nor does a common motion."""
     ours, theirs = cut_tiles(seen, visible), cut_tiles(known, visible)
     pictures, fine = _moments(ours, theirs), np.stack([_sharpness(ours), _sharpness(theirs)], axis=1)
     _centre(ours)
     still = _centre(theirs)
-    if steadied or not fades:
-        idle = _idle_changes(still, visible, steadied, fades)
-        ours, theirs = _without(ours, idle), _without(theirs, idle)
+    idle = _idle_changes(still, visible, steadied)
+    ours, theirs = _without(ours, idle), _without(theirs, idle)
     return Changes(*_weigh(pictures, fine, _moments(ours, theirs), visible, len(seen)))
 
 
@@ -155,12 +152,12 @@ def _weigh(pictures: Floats, fine: Floats, moves: Floats, visible: Visible, fram
     return amount, agreement / weights, residue / weights
 
 
-def _idle_changes(still: Floats, visible: Visible, steadied: bool, fades: bool) -> Floats:
+def _idle_changes(still: Floats, visible: Visible, steadied: bool) -> Floats:
     """An orthonormal basis of what a fade does to the tiles, and with `steadied` small movements of the whole."""
     down, across = (np.gradient(still.reshape(-1, TILE, TILE), axis=axis) for axis in (1, 2))
     y, x = ((visible - visible.mean(axis=0)) / 50).T[:2][:, :, None, None]
     moves = [slope * factor for slope in (across, down) for factor in (1, x, y)] if steadied else []
-    fields = np.array(moves if fades else [still.reshape(-1, TILE, TILE), *moves], np.float32)
+    fields = np.array([still.reshape(-1, TILE, TILE), *moves], np.float32)
     fields = (fields - fields.mean(axis=(2, 3), keepdims=True)).reshape(len(fields), -1, AREA)
     basis = np.empty((len(fields), fields[0].size), np.float32)
     for row, field in zip(basis, fields, strict=True):

@@ -9,12 +9,13 @@ from reelwatch.fingerprint.frame import MIRROR
 from reelwatch.match.options.verify import VerifyOptions
 from reelwatch.match.tiles import difference, visible_tiles
 from reelwatch.match.verify.fit import lines_for, within
+from reelwatch.match.verify.framing import widened
 from reelwatch.match.verify.line import SPEEDS, Line
 from reelwatch.match.verify.stretch import Stretch, pair_up
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
 from reelwatch.video.history import History
-from reelwatch.video.picture import CORNERS, WHOLE, Floats, Picture, Warp, box_transform, moved_box, project
+from reelwatch.video.picture import CORNERS, Floats, Picture, box_transform, moved_box, project
 
 _SAME_PLACE = 0.006
 _MIDDLE = 0.0, 0.2, 1.0, 0.75
@@ -37,7 +38,7 @@ def plainly_placed(strip: Strip, history: History, stretch: Stretch, options: Ve
     # A banner may have pushed the transform out of shape, so the middle of the picture has a say of its own.
     for box in (stretch.box, moved_box(stretch.transform, _MIDDLE, stretch.box)):
         if best := _Misfit(strip, replace(stretch, box=box), pictures, options).first_fit(trials):
-            return _widened(strip, best, pictures, options)
+            return widened(strip, best, pictures[::4], options, flat=True)
     return stretch
 
 
@@ -102,23 +103,6 @@ def _plain_transforms(
         if fresh and (move := float(np.abs(own - corners).max())) <= options.plain.max_move:
             tried.append(own)
             yield transform, move
-
-
-def _widened(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> Stretch:
-    """Flat sides of the picture itself may have been taken for bars."""
-    left, top, right, bottom = moved_box(stretch.transform, WHOLE)
-    rows, columns = np.mgrid[: strip.size[1], : strip.size[0]] + 0.5
-    x, y = project(stretch.transform, np.column_stack([columns.ravel(), rows.ravel()]) / strip.size).T
-    box, warp = stretch.box, Warp(stretch.transform, strip.size)
-    inside = (box[0] <= x) & (x <= box[2]) & (box[1] <= y) & (y <= box[3])
-    added = (left <= x) & (x <= right) & (top <= y) & (y <= bottom) & ~inside
-    if not added.any():
-        return stretch
-    errors = [
-        np.abs(warp(p.luma).astype(int) - strip.at(stretch.line.at(p.time))).ravel()[added] for p in pictures[::4]
-    ]
-    same = np.percentile(errors, 85) <= options.plain.same_level
-    return replace(stretch, box=(left, top, right, bottom)) if same else stretch
 
 
 def _samples(history: History, stretch: Stretch, options: VerifyOptions) -> list[Picture]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reelwatch.match.options.verify import ChangeOptions, RunOptions
-from reelwatch.match.tiles import Likeness, difference, likeness, visible_tiles
+from reelwatch.match.tiles import Likeness, difference, likeness, unit_rows, visible_tiles
 from reelwatch.match.verify.align import align
 from reelwatch.match.verify.changes import NO_CHANGES, Changes, compare_changes
 from reelwatch.match.verify.line import Line
@@ -126,25 +126,38 @@ def agreeing(pairs: Iterable[Pair], stretch: Stretch, since: float, options: Run
         waiting, since = [], pair.time
 
 
-def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair], *, fades: bool = False) -> Changes:
+def changes_of(strip: Strip, stretch: Stretch, pairs: list[Pair]) -> Changes:
     """How alike the changes over these pairs are."""
     if len(pairs) < 2:
         return NO_CHANGES
     visible = visible_tiles(pairs[len(pairs) // 2].transform, strip.size, stretch.box)
     seen, known = np.stack([pair.seen for pair in pairs]), np.stack([pair.known for pair in pairs])
-    changes = compare_changes(seen, known, visible, steadied=stretch.shaky, fades=fades)
+    changes = compare_changes(seen, known, visible, steadied=stretch.shaky)
     if all(pair.transform is pairs[0].transform for pair in pairs):
         return changes
     # A still picture that is aligned to each frame of a pan seems to pan too. The stream itself must move.
     warp = Warp(pairs[len(pairs) // 2].transform, strip.size)
     aired = np.stack([warp(pair.luma) for pair in pairs])
-    moves = compare_changes(aired, aired, visible, fades=fades).amount >= changes.amount / 4
-    return changes if moves else compare_changes(aired, known, visible, fades=fades)
+    moves = compare_changes(aired, aired, visible).amount >= changes.amount / 4
+    return changes if moves else compare_changes(aired, known, visible)
 
 
 def contradicted(strip: Strip, stretch: Stretch, pairs: list[Pair], options: ChangeOptions) -> bool:
-    """A fade proves no copy, but what is left of it in a poor one is noise, which must not end the stretch."""
-    return all(changes_of(strip, stretch, pairs, fades=fades).contradict(options) for fades in (False, True))
+    """A fade proves no copy, but in a poor one it makes the codec's blocks flicker, which must not end the stretch."""
+    return changes_of(strip, stretch, pairs).contradict(options) and not _fade_together(strip, stretch, pairs, options)
+
+
+def _fade_together(strip: Strip, stretch: Stretch, pairs: list[Pair], options: ChangeOptions) -> bool:
+    """Whether the reference does nothing but fade over these pairs, and the stream fades as far at the same time."""
+    first, last = pairs[0], pairs[-1]
+    rows = unit_rows(np.stack([first.known, last.known]), visible_tiles(last.transform, strip.size, stretch.box))
+    if rows[0] @ rows[1] < options.only_fades * np.linalg.norm(rows[0]) * np.linalg.norm(rows[1]):
+        return False
+    seen, known = (
+        np.log((after.std() + 1) / (before.std() + 1))
+        for before, after in ((first.seen, last.seen), (first.known, last.known))
+    )
+    return bool(abs(known) >= options.least_fade and abs(seen - known) <= abs(known) / 2)
 
 
 def spanning(stretch: Stretch, pairs: list[Pair], step: int) -> Stretch:
