@@ -98,7 +98,9 @@ def _own_cells(overlay: Overlay, found: Comparison, box: Box, options: DetailOpt
 def _rewritten(patch: Patch, overlay: Overlay, found: Comparison, options: DetailOptions) -> bool:
     """Whether the reference has words there, and the stream other ones on the same backdrop."""
     inside = patch.mask > 0
-    seen_detail, known_detail = found.seen_detail[inside].mean(), found.known_detail[inside].mean()
+    # The words on air may be much longer, so judge where the reference's are.
+    written = np.argsort(-found.known_detail[inside])[: max(round(options.written * inside.sum()), options.min_cells)]
+    seen_detail, known_detail = (detail[inside][written].mean() for detail in (found.seen_detail, found.known_detail))
     if inside.sum() < options.min_cells or known_detail < max(options.hidden * seen_detail, 5) or seen_detail < 3:
         return False
     left, top, across, down = (CELL * value for value in cv2.boundingRect(patch.mask))

@@ -51,10 +51,12 @@ def compare(overlay: Overlay, known: Floats, options: StillOptions) -> Compariso
         different |= values > level + options.per_spread * np.percentile(values[shown], 80) + motion + detail / 2
     different &= shown
     share = float((different | (shade > 2 * options.shade_level + motion))[shown].mean())
+    # A sliver along the border is the edge of a bar, which is known only to a few pixels.
+    inner = cv2.erode(overlay.shown, np.ones((3, 3), np.uint8)) > 0
     found = [
         patch
         for patch in patches(different.view(np.uint8), options)
-        if not _shifted(patch, overlay.image, known, options)
+        if patch.mask[inner].any() and not _shifted(patch, overlay.image, known, options)
     ]
     return Comparison(known, found, share, seen_detail, known_detail)
 

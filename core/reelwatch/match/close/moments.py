@@ -31,11 +31,17 @@ def overlay_at(history: History, stretch: Stretch, time: float, still: Sharp, op
     frames = history.sharp(time - options.reach, time + options.reach)
     # At a low or varying frame rate, the frame on screen may have come long before.
     frames = frames or history.sharp(time - 2, time)[-1:]
-    overlay = lay(still, frames, stretch.transform, stretch.box)
+    overlay = lay(still, frames, stretch.transform, stretch.box, shaky=stretch.shaky)
     if overlay and overlay.lean and abs(overlay.frame.time - time) > options.reach / 2 and overlay.moving:
         ends = time, time + overlay.lean * options.far_reach
-        return lay(still, history.sharp(min(ends), max(ends)), stretch.transform, stretch.box) or overlay
+        frames = history.sharp(min(ends), max(ends))
+        return lay(still, frames, stretch.transform, stretch.box, shaky=stretch.shaky) or overlay
     return overlay
+
+
+def out_of_reach(overlay: Overlay, time: float, options: StillOptions) -> bool:
+    """Whether the frames still fitted better and better where the search ended. Then the still's own lies beyond."""
+    return (overlay.lean or 0) * (overlay.frame.time - time) > options.far_reach - options.reach
 
 
 def spacing(closeups: Closeups, entry: Entry, stored: StoredStill) -> float:

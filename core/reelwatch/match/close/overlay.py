@@ -18,9 +18,20 @@ MOVING = 6
 """Grey levels by which a cell changes from frame to frame, if something moves there."""
 
 _ROUGH_TILES, _FINE_TILES = 220, 700
+_STEPS, _STILL_STEPS = 4, 12
+"""Of alignment. A card with print only in its middle gives up a wrong scale slowly, and has nothing moving to chase."""
 _BLURS = 0.0, 0.8, 1.3, 2.0
+_GRAIN = 0.8
+"""The blur that takes out an encoder's grain."""
 _NEIGHBOUR_SECONDS = 0.14
 _CLEARLY = 1.04
+_WIDENING = 255 / 219, 255 / 224, 255 / 224
+_WIDE = (
+    np.rint((np.arange(256)[:, None, None] - (16, 128, 128)) * _WIDENING + (0, 128, 128)).clip(0, 255).astype(np.uint8)
+)
+"""From the levels of video to those of a still. A fit cannot be left to find this on a card of one colour."""
+_CLIPPED = 6
+"""A grey level this near black or white may have been cut off."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,31 +64,32 @@ class Overlay:
         return _blurred(planes(still, self.image.shape[1::-1], area), self.blur)
 
 
-def lay(still: Sharp, frames: list[Sharp], transform: Floats, box: Box) -> Overlay | None:
-    """None if too little of the still is on air."""
+def lay(still: Sharp, frames: list[Sharp], transform: Floats, box: Box, *, shaky: bool = False) -> Overlay | None:
+    """None if too little of the still is on air. If the copy is `shaky`, each frame has a transform of its own."""
     rough = _tiled(still, _ROUGH_TILES)
     visible = visible_tiles(transform, rough.shape[::-1], box)
     if len(visible) < _ROUGH_TILES // 8 or not frames:
         return None
-    warp = Warp(transform, rough.shape[::-1])
+    fixed = transform, Warp(transform, rough.shape[::-1])
+    warps = _steadied(frames, rough, transform, box) if shaky else [fixed] * len(frames)
     alike = difference(rough, rough, visible)
-    misfits = [difference(warp(frame.luma), rough, visible) - alike for frame in frames]
-    frame, worse = frames[int(np.argmin(misfits))], _CLEARLY * max(min(misfits), 1e-4)
+    misfits = [difference(warp(one.luma), rough, visible) - alike for one, (_, warp) in zip(frames, warps, strict=True)]
+    best = int(np.argmin(misfits))
+    frame, transform, worse = frames[best], warps[best][0], _CLEARLY * max(misfits[best], 1e-4)
     early, late = misfits[0] > worse, misfits[-1] > worse
     size = _working_size(still, frame, transform)
     fine = _tiled(still, min(_FINE_TILES, size[0] * size[1] // (2 * TILE) ** 2))
-    transform = align([(frame.luma, fine)], transform, box, fine=4)
+    transform = align([(frame.luma, fine)], transform, box, fine=_STEPS if early or late else _STILL_STEPS)
     shown = _shown(transform, size, box)
     if not shown.any():
         return None
 
     known = planes(still, size)
     seen = merged(warped(frame.luma, transform, size), warped(frame.chroma, transform, size))
+    seen, widening = (cast(Gray, cv2.LUT(seen, _WIDE)), _WIDENING[0]) if frame.narrow else (seen, 1.0)
     image, gain, coloured = _toned(seen, known, shown)
-    # Whichever blur leaves the least difference, in the cells that differ least: the others may show other things.
-    errors = [cells(np.abs(image[..., 0] - _blurred(known[..., 0], blur)))[shown > 0] for blur in _BLURS]
-    blur = _BLURS[int(np.argmin([np.sqrt(error).sum() for error in errors]))]
-    motion = gain * _motion(frame, frames, transform, size)
+    blur = _softness(image[..., 0], known[..., 0], shown)
+    motion = widening * gain * _motion(frame, frames, transform, size)
     return Overlay(
         frame, transform, image, blur, shown, motion, coloured, int(early) - int(late) if early or late else None
     )
@@ -94,6 +106,30 @@ def cells(image: Floats) -> Floats:
 
 def _blurred(image: Floats, sigma: float) -> Floats:
     return cast(Floats, cv2.GaussianBlur(image, (0, 0), sigma)) if sigma else image
+
+
+def _steadied(frames: list[Sharp], rough: Gray, transform: Floats, box: Box) -> list[tuple[Floats, Warp]]:
+    """Each frame aligned to the still. Otherwise the camera's sway would decide which of them fits best."""
+    found, transform = [], align([(frames[0].luma, rough)], transform, box, coarse=3, fine=1)
+    for frame in frames:
+        transform = align([(frame.luma, rough)], transform, box, fine=2)
+        found.append((transform, Warp(transform, rough.shape[::-1])))
+    return found
+
+
+def _softness(seen: Floats, known: Floats, shown: Gray) -> float:
+    """The blur that makes the still's edges as steep as those on air.
+
+    Only edges that both sides have count. In plain areas any blur seems to help, as it takes out the still's noise.
+    """
+    ours, theirs = _edges(seen, 0.0)[shown > 0], [_edges(known, blur)[shown > 0] for blur in _BLURS]
+    weights = np.minimum(_edges(seen, _BLURS[-1])[shown > 0], theirs[-1]) ** 2
+    return _BLURS[int(np.argmin([weights @ np.abs(np.log((ours + 0.1) / (edges + 0.1))) for edges in theirs]))]
+
+
+def _edges(luma: Floats, blur: float) -> Floats:
+    curvature = cv2.Laplacian(_blurred(luma, float(np.hypot(blur, _GRAIN))), cv2.CV_32F)
+    return cast(Floats, cv2.blur(cells(np.abs(curvature)), (3, 3)))
 
 
 def _tiled(still: Sharp, tiles: int) -> Gray:
@@ -144,7 +180,10 @@ def _toned(seen: Gray, known: Floats, shown: Gray) -> tuple[Floats, float, bool]
     matrix = np.zeros((3, 4), np.float32)
     matrix[0, 0], matrix[1:, 1:3], matrix[1:, 3] = 1, np.eye(2) + mix[1:].T / 64, mix[0] - 2 * mix[1:].sum(axis=0)
     image = seen.astype(np.float32)
-    image[..., 0] = table[seen[..., 0]]
+    luma = table[seen[..., 0]]
+    # Where a grade has burnt the picture out, or crushed it to black, it may have been anything beyond.
+    luma = np.where(seen[..., 0] > 255 - _CLIPPED, np.maximum(luma, known[..., 0]), luma)
+    image[..., 0] = np.where(seen[..., 0] < _CLIPPED, np.minimum(luma, known[..., 0]), luma)
     coloured = float(np.percentile(np.abs(ours[:, 1:] - 128), 90)) > 2
     return cast(Floats, cv2.transform(image, matrix)), max(1 + float(slope[0]), 0.3), coloured
 

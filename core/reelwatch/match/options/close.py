@@ -56,6 +56,8 @@ class DetailOptions:
     backdrop_level: float = 14.0
     backdrop_share: float = 0.4
     """Words were rewritten if this share of a difference has, on both sides, one colour to within the level."""
+    written: float = 0.33
+    """And if both sides have detail in this share of it: the part where the reference has most."""
     sure_agreement: float = 0.9
     """Changes that agree by this need no second opinion."""
     clean: float = 0.8

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reelwatch.index.entry import Entry
 from reelwatch.match.close.detail import other_detail
 from reelwatch.match.close.differences import compare
-from reelwatch.match.close.moments import Moment, moments, overlay_at, spacing
+from reelwatch.match.close.moments import Moment, moments, out_of_reach, overlay_at, spacing
 from reelwatch.match.close.overlay import Overlay
 from reelwatch.match.close.twins import still_interval
 from reelwatch.match.close.versions import area_of, choose
@@ -133,7 +133,12 @@ def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -
     def on_air(box: Box) -> Box:
         return moved_box(overlay.transform, box, stretch.box)
 
-    common = [on_air(patch.box) for patch in found.patches]
+    patches = found.patches
+    if out_of_reach(overlay, moment.time, options.stills):
+        # In a frame of another instant, whatever moves differs. It can only bear out what is known.
+        known = [spot.box for spot in track.versions[choice.best].spots or () if spot.stills > 1]
+        patches = [patch for patch in patches if any(_one_place(box, on_air(patch.box)) for box in known)]
+    common = [on_air(patch.box) for patch in patches]
     for number, version in enumerate(track.versions):
         boxes = common
         if own := choice.beaten.get(number):
@@ -144,7 +149,7 @@ def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -
     lasting = [
         spot.box for spot in track.versions[choice.best].spots or () if spot.stills > 1 and spot.end >= during[1]
     ]
-    for patch, box in zip(found.patches, common, strict=True):
+    for patch, box in zip(patches, common, strict=True):
         if (
             "difference" not in track.places
             and not is_logo(to_region(box))
