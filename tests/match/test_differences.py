@@ -14,7 +14,7 @@ from reelwatch.match.close.overlay import lay
 from reelwatch.match.options.close import DetailOptions, StillOptions
 from reelwatch.video.picture import WHOLE, box_transform, project
 from reelwatch.video.sharp import from_bgr
-from tests.adverts import WHITE, card, noisy
+from tests.adverts import BLUE, WHITE, card, noisy
 from tests.airing import FPS, HEIGHT, SIZE, WIDTH, cut, footage, slide
 
 ADVERT, FILLER = footage(11, 5), footage(2, 1)
@@ -30,6 +30,28 @@ def laid(reference, aired):
     """The overlay of one frame on a still, and the places that differ."""
     overlay = lay(still := sharp(reference), [aired], np.eye(3), WHOLE)
     return overlay, compare(overlay, overlay.soften(still), OPTIONS).patches
+
+
+def with_price(frames, price):
+    """In bold print, where other digits differ least. Each has a place of its own, so that none moves the rest."""
+    tag = np.full((32, 150, 3), BLUE, np.uint8)
+    for number, letter in enumerate(f"Only ${price}"):
+        cv2.putText(tag, letter, (8 + 12 * number, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.55, WHITE, 2, cv2.LINE_AA)
+    frames = [frame.copy() for frame in frames]
+    for frame in frames:
+        frame[60:92, 40:190] = tag
+    return frames
+
+
+def test_one_stroke_of_one_digit_is_a_difference(studio):
+    studio.add(advert=with_price(ADVERT, "58.99"))
+    (same,) = studio.matches(FILLER + with_price(ADVERT, "58.99"))
+    (other,) = studio.matches(FILLER + with_price(ADVERT, "50.99"))
+    assert same.differences == ()
+    (difference,) = other.differences
+    left, top, width, height = difference.region
+    assert (WIDTH * (left + width / 2), HEIGHT * (top + height / 2)) == approx((138, 76), abs=8)
+    assert (difference.stream_start, difference.stream_end) == approx((1, 6), abs=0.6)
 
 
 @pytest.mark.parametrize("blur", [0, 1.3, 2])

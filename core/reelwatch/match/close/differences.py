@@ -31,6 +31,9 @@ class Comparison:
     seen_detail: Floats
     known_detail: Floats
     """For each cell, the contrast of the fine detail."""
+    seen_fine: Floats
+    known_fine: Floats
+    """For each pixel, that detail itself."""
 
 
 def compare(overlay: Overlay, known: Floats, options: StillOptions) -> Comparison:
@@ -58,7 +61,7 @@ def compare(overlay: Overlay, known: Floats, options: StillOptions) -> Compariso
         for patch in patches(different.view(np.uint8), options)
         if patch.mask[inner].any() and not _shifted(patch, overlay.image, known, options)
     ]
-    return Comparison(known, found, share, seen_detail, known_detail)
+    return Comparison(known, found, share, seen_detail, known_detail, seen_fine, known_fine)
 
 
 def patches(mask: Gray, options: StillOptions) -> list[Patch]:

@@ -4,6 +4,22 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
+class MarkOptions:
+    """When one stroke of some print is a difference. Higher finds fewer."""
+
+    level: float = 45.0
+    per_motion: float = 2.0
+    """A pixel must differ by the level, and by this multiple of the change from frame to frame."""
+    contrast: float = 0.6
+    """A cell holds print if both sides have this share of that difference as contrast there."""
+    around: tuple[int, int] = 8, 3
+    min_cells: int = 16
+    """Within so many cells across and down, at least this many must hold print."""
+    per_usual: float = 3.0
+    """The stroke must differ by this multiple of what three in four of those stay below."""
+
+
+@dataclass(frozen=True, slots=True)
 class StillOptions:
     """When a part of the picture on air is not a still's. Higher finds fewer differences."""
 
@@ -24,6 +40,7 @@ class StillOptions:
     """Of 4 x 4 pixels. A smaller difference is noise."""
     join_cells: int = 5
     """Differences this close are one, as the letters of a word are."""
+    marks: MarkOptions = MarkOptions()
     shift: int = 8
     shift_leaves: float = 0.25
     """A difference is none if a shift of so many pixels leaves less than this share of its squared error."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reelwatch.index.entry import Entry
 from reelwatch.match.close.detail import other_detail
 from reelwatch.match.close.differences import compare
+from reelwatch.match.close.marks import marks
 from reelwatch.match.close.moments import Moment, moments, out_of_reach, overlay_at, spacing
 from reelwatch.match.close.overlay import Overlay
 from reelwatch.match.close.twins import still_interval
@@ -133,7 +134,7 @@ def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -
     def on_air(box: Box) -> Box:
         return moved_box(overlay.transform, box, stretch.box)
 
-    patches = found.patches
+    patches = [*found.patches, *marks(overlay, found, options.stills)]
     if out_of_reach(overlay, moment.time, options.stills):
         # In a frame of another instant, whatever moves differs. It can only bear out what is known.
         known = [spot.box for spot in track.versions[choice.best].spots or () if spot.stills > 1]
