@@ -31,3 +31,13 @@ def line_through(anchors: Sequence[Anchor], options: TimingOptions) -> Line | No
     if drift <= options.error + options.per_error * median(errors):
         speed, position = 1.0, fit(1.0)[0]
     return Line(latest, position * RATE, speed)
+
+
+def disowned(anchors: Sequence[Anchor], line: Line, options: TimingOptions) -> Line | None:
+    """A line at normal speed, if the anchors now lie nearer to that than to this one."""
+    if line.speed == 1 or len(anchors) < options.min_pairs:
+        return None
+    offset = median(position - time for time, position in anchors)
+    plain = sum(abs(position - time - offset) for time, position in anchors)
+    own = sum(abs(position - line.at(time) / RATE) for time, position in anchors)
+    return Line(line.time, (line.time + offset) * RATE, 1.0) if plain < own else None

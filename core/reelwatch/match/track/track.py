@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Self
 
-from reelwatch.match.close.timing import Anchor, line_through
+from reelwatch.match.close.timing import Anchor, disowned, line_through
 from reelwatch.match.options import TrackOptions
 from reelwatch.match.options.close import TimingOptions
 from reelwatch.match.verify.line import Line
@@ -164,6 +164,9 @@ class Track:
             if self.stretches[-1].placed and (line := self.timed_line(options, count)):
                 self.stretches[-count:] = [replace(self.stretches[-1], start=self.stretches[-count].start, line=line)]
                 return
+        last = self.stretches[-1]
+        if plain := disowned([anchor for anchor in self.anchors if anchor[0] >= last.start], last.line, options):
+            self.stretches[-1] = replace(last, line=plain)
 
     def look_again(self, since: float) -> None:
         """Forget what was found from a time on, since the line has changed."""
