@@ -165,3 +165,13 @@ def test_a_poor_copy_holds_through_a_fade(studio):
     poor = [cv2.resize(cv2.resize(frame, (128, 72)), (WIDTH, HEIGHT)) for frame in noisy(BEFORE + clip, 12)]
     (match,) = studio.matches(poor)
     assert len(match.parts) == 1 and match.coverage > 0.9
+
+
+@pytest.mark.parametrize("lead", [0.4, 1])
+@pytest.mark.parametrize("slowness", [25, 100, 400])
+def test_a_freeze_on_the_last_frame_of_a_slow_shot_is_a_hole_and_no_step_back(studio, lead, slowness):
+    shots = [footage(seed, 4 / slowness, fps=25 * slowness, fixed_camera=True) for seed in (7, 8)]
+    studio.add(slow=(film := cut(OTHER, 0, 3) + shots[0] + shots[1] + cut(ADVERT, 0, 2)))
+    (match,) = studio.matches(cut(BEFORE, 0, lead) + cut(film, 0, 7) + hold(film[174], 1.6) + cut(film, 8.6, 13))
+    expected = [(lead, lead + 7, 0, 7), (lead + 8.6, lead + 13, 8.6, 13)]
+    assert [astuple(part) for part in match.parts] == [approx(part, abs=0.25) for part in expected]

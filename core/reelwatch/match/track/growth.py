@@ -53,6 +53,9 @@ def follow_look(context: Context, picture: Picture) -> list[Candidate]:
                 _survey(context, track, stretch.end, now)
         elif previous and previous.time <= stretch.end + 0.05:
             _extend(context, track, now + 0.05)
+        broken = 0 < now - track.end < context.options.verify.run.longest_hole
+        if broken and context.is_short(track) and not track.stretches[-1].shaky:
+            _extend(context, track, context.history.end)  # a look within a freeze would pass for an earlier moment
         stretch = track.stretches[-1]
         if stretch.end < now - 0.05 and 0 <= (predicted := round(stretch.line.at(now))) < strip.length:
             resumptions.append(Candidate(strip.entry, stretch.transform, (predicted,), "match", 1.0))

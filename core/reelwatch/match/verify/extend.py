@@ -111,9 +111,10 @@ def _resume(
         alike = len(fit.pairs) >= run.glimpse - 3 and fit.stretch.usual >= max(
             run.resumed_share * stretch.usual, run.resumed_likeness
         )
-        if alike and (
-            fit.changes.agreement >= run.resumed_agreement or not fit.changes.prove_movement(options.changes)
-        ):
+        moves = fit.changes.prove_movement(options.changes)
+        # A frozen picture fits the moments that have just aired. Only movement shows that they air again.
+        frozen = stretch.placed and not moves and (fit.stretch.line.at(middle) - expected) * step < 0
+        if alike and not frozen and (fit.changes.agreement >= run.resumed_agreement or not moves):
             # The pictures up to those that fit belong to it too: a cut may be followed by a moment of blur.
             near = edge + step / RATE
             return spanning(replace(stretch, line=fit.stretch.line, start=near, end=near), fit.pairs, step)

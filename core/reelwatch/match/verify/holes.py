@@ -83,7 +83,15 @@ def _frozen(pairs: list[Pair], line: Line, visible: Visible, options: HoleOption
         after, apart = _distance(seen[last - 1], known[last - 1]), _distance(known[first + 1], known[last - 1])
         parting = after - min(start, second) > apart / 2 and after > _NEARING * second
         if moved > max(options.moving_level, options.moving_factor * stayed) and parting:
-            yield pairs[first + 1].time, pairs[last].time + 1 / RATE
+            yield pairs[_first_missed(known, first + 1, last, options)].time, pairs[last].time + 1 / RATE
+
+
+def _first_missed(known: Floats, first: int, last: int, options: HoleOptions) -> int:
+    """Where the reference hardly moves until a cut, the frozen picture lacks nothing before that cut."""
+    moved = next(
+        (at for at in range(first + 1, last) if _change(known[first], known[at]) > options.moving_level), first
+    )
+    return moved if moved > first + 2 and _change(known[moved - 1], known[moved]) > _SEAM_LEVEL else first
 
 
 def _change(before: Floats, after: Floats) -> float:
