@@ -12,7 +12,7 @@ from reelwatch.match.track.follow import follow
 from reelwatch.match.track.track import STEP, Track, Version
 from reelwatch.match.verify.extend import extend
 from reelwatch.match.verify.framing import widened
-from reelwatch.match.verify.holes import find_holes
+from reelwatch.match.verify.holes import find_holes, stands_still
 from reelwatch.match.verify.simplify import holds, plainly_placed, straightened
 from reelwatch.match.verify.stretch import Stretch, changes_of, pair_up, starting_at
 from reelwatch.model.ranges import union
@@ -53,13 +53,19 @@ def follow_look(context: Context, picture: Picture) -> list[Candidate]:
                 _survey(context, track, stretch.end, now)
         elif previous and previous.time <= stretch.end + 0.05:
             _extend(context, track, now + 0.05)
-        broken = 0 < now - track.end < context.options.verify.run.longest_hole
-        if broken and context.is_short(track) and not track.stretches[-1].shaky:
-            _extend(context, track, context.history.end)  # a look within a freeze would pass for an earlier moment
+        if _froze(context, track, now):  # this look would pass for an earlier moment, so try the old line first
+            _extend(context, track, context.history.end)
         stretch = track.stretches[-1]
         if stretch.end < now - 0.05 and 0 <= (predicted := round(stretch.line.at(now))) < strip.length:
             resumptions.append(Candidate(strip.entry, stretch.transform, (predicted,), "match", 1.0))
     return resumptions
+
+
+def _froze(context: Context, track: Track, now: float) -> bool:
+    options = context.options.verify
+    if not (0 < now - track.end < options.run.longest_hole and context.is_short(track)):
+        return False
+    return stands_still(context.history.pictures(track.end, now + 0.5, track.stretches[-1].exact), options.holes)
 
 
 def take(context: Context, entry: Entry, stretches: list[Stretch], aspect: float) -> None:

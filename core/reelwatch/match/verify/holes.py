@@ -34,6 +34,13 @@ def find_holes(strip: Strip, stretch: Stretch, pictures: list[Picture], options:
     ]
 
 
+def stands_still(pictures: list[Picture], options: HoleOptions) -> bool:
+    """Whether most of these pictures are the same as the one before."""
+    pairs = (pair for pair in pairwise(picture.luma for picture in pictures) if pair[0].shape == pair[1].shape)
+    steps = [np.abs(after.astype(np.int16) - before).mean() for before, after in pairs]
+    return len(steps) >= options.pictures and bool(np.median(steps) < options.frozen_level)
+
+
 def _as_aired(pairs: list[Pair], stretch: Stretch, strip: Strip) -> list[Pair]:
     """A frozen picture that was aligned on its own to each frame of a pan would seem to move with it."""
     if stretch.shaky:
