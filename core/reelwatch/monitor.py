@@ -21,6 +21,7 @@ from reelwatch.match.track.tracker import Tracker
 from reelwatch.model.alert import Alert, EndReason
 from reelwatch.model.errors import VideoError
 from reelwatch.model.explanation import UNDECIDED, Explanation, Refused
+from reelwatch.model.ranges import Range
 from reelwatch.model.segment import End, Segment
 from reelwatch.model.stats import Stats
 from reelwatch.model.updates import Update
@@ -88,7 +89,7 @@ class Monitor:
         if last is not None and segment.sequence <= last:
             return []
         with self._stats.timing("decode"):
-            screening = screen(segment.data)
+            screening = screen(segment.data, segment.run_up)
         alerts = []
         if stream is None or last is None:
             alerts = self.end(segment.stream, "stream_interrupted")
@@ -200,6 +201,10 @@ class Monitor:
     def clock(self, stream: str) -> Clock:
         """Where the stream's latest segment lies in time."""
         return self._streams[stream].tracker.clock
+
+    def blind(self, stream: str) -> tuple[Range, ...]:
+        """Where within the stream's latest segment there was no picture to look at."""
+        return self._streams[stream].history.segments[-1].blind
 
     def lookback(self, stream: str) -> int:
         """How many of the stream's latest segments `restore` can use."""

@@ -46,5 +46,5 @@ class Stream:
         for sequence, start in saved.placed:
             if segment := given.get(sequence):
                 with suppress(VideoError):
-                    stream.remember(sequence, Footage.place(segment.data, screen(segment.data), start))
+                    stream.remember(sequence, Footage.place(segment.data, screen(segment.data, segment.run_up), start))
         return stream

@@ -1,5 +1,7 @@
 """Follows sources side by side, and says what the monitor would make of their segments."""
 
+import os
+from contextlib import contextmanager
 from threading import Event, Thread
 
 from reelwatch.sources.follow import follow_source
@@ -46,6 +48,17 @@ def placed(segments):
     """(start, seconds unseen before it, duration) of each segment."""
     clock, places = Clock("run"), []
     for segment in segments:
-        screening = screen(segment.data)
+        screening = screen(segment.data, segment.run_up)
         places.append(tuple(round(value, 2) for value in (*clock.place(segment, screening), screening.duration)))
     return places
+
+
+@contextmanager
+def stdin(descriptor):
+    kept = os.dup(0)
+    os.dup2(descriptor, 0)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 0)
+        os.close(kept)

@@ -1,7 +1,6 @@
 """Stream time through what live video does to its timestamps. Standard input takes the same path as the protocols."""
 
 import os
-from contextlib import contextmanager
 from threading import Event
 
 import av
@@ -13,20 +12,9 @@ from reelwatch.sources import read_ahead
 from reelwatch.sources.follow import read_segments
 from reelwatch.sources.outages import Outage
 from tests.harness import until
-from tests.sources.following import Following, placed
+from tests.sources.following import Following, placed, stdin
 from tests.video import numbered
 from tests.video.clips import encode, pictures
-
-
-@contextmanager
-def stdin(descriptor):
-    kept = os.dup(0)
-    os.dup2(descriptor, 0)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 0)
-        os.close(kept)
 
 
 @pytest.fixture

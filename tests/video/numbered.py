@@ -30,12 +30,16 @@ def write(path, times, codec="libx264", *, fps=25, gop=50, pix_fmt="yuv420p", b_
         if prepare:
             prepare(video)
         for number, time in enumerate(times):
-            cells = np.array([number >> np.arange(BITS) & 1, np.arange(BITS) >= BITS // 2], np.uint8)
-            frame = av.VideoFrame.from_ndarray(np.kron(255 * cells, np.ones((HEIGHT // 2, 16), np.uint8)), "gray")
+            frame = av.VideoFrame.from_ndarray(numbered(number), "gray")
             frame.pts, frame.time_base = time, 1 / Fraction(fps)
             output.mux(video.encode(frame))
         output.mux(video.encode(None))
     return path
+
+
+def numbered(number):
+    cells = np.array([number >> np.arange(BITS) & 1, np.arange(BITS) >= BITS // 2], np.uint8)
+    return np.kron(255 * cells, np.ones((HEIGHT // 2, 16), np.uint8))
 
 
 def number(luma):

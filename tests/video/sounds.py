@@ -86,7 +86,7 @@ def _sound(stream, track, seconds, first):
 
 
 def footage(segments):
-    clock, screened = Clock("run"), [(segment, screen(segment.data)) for segment in segments]
+    clock, screened = Clock("run"), [(segment, screen(segment.data, segment.run_up)) for segment in segments]
     return [Footage.place(segment.data, seen, clock.place(segment, seen)[0]) for segment, seen in screened]
 
 

@@ -16,6 +16,7 @@ from reelwatch.index.codebook import Codebooks
 from reelwatch.index.encoder import BlockEncoder
 from reelwatch.model.errors import VideoError
 from reelwatch.video.decode import RATE, Video, open_video
+from reelwatch.video.faults import note_assumed_rate, truncation
 from reelwatch.video.picture import Picture
 from reelwatch.video.sound import read_sound
 
@@ -39,6 +40,9 @@ class FileReader:
     def __iter__(self) -> Iterator[Block]:
         encoder, stills = None, list[Still]()
         with open_video(self._path, self._threads, deblock=True) as video:
+            if cause := truncation(video.container, self._path):
+                raise VideoError(cause)
+            note_assumed_rate(video.container, str(self._path))
             self._check_length(video.length)
             heard = self._hear(video.origin())
             with closing(_read_ahead(_pictures_and_stills(video))) as items:

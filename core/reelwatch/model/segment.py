@@ -1,6 +1,7 @@
 """The units in which a stream travels: segments, and the marks that close a run of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Self
 
 from reelwatch.model.alert import EndReason
 
@@ -25,6 +26,23 @@ class Segment:
     """The video's timestamps do not follow on from the previous segment's."""
     learn: float | None = None
     """Seconds for which the segment is itself a reference, so that later copies of it are reported as repeats."""
+    run_up: int = 0
+    """How many groups of pictures come before its first frame, only so that it decodes."""
+    bookmark: bytes | None = field(default=None, repr=False, compare=False)
+    """With this, a later run of its source goes on after it. It is not sent with the segment."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lost(Segment):
+    """Stands for a segment whose video could not be had, or sent. It has no data."""
+
+    cause: str = ""
+    duration: float | None = None
+
+    @classmethod
+    def of(cls, segment: Segment, cause: str, duration: float | None) -> Self:
+        kept = {item.name: getattr(segment, item.name) for item in fields(Segment) if item.name != "data"}
+        return cls(**kept, data=b"", cause=cause, duration=duration)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,12 +9,12 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
 import av
-from av.container import InputContainer
 
 from reelwatch.model.errors import VideoError
 from reelwatch.sources.locations import STDIN, scheme, tls_options
-from reelwatch.sources.mpegts import Flow
-from reelwatch.video.programs import Program
+from reelwatch.sources.source import Source
+from reelwatch.video.containers import Containers, open_flow
+from reelwatch.video.multiplex import Multiplex
 
 SCHEMES = "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp"
 
@@ -22,8 +22,6 @@ _STDIN_FORMATS = "mpegts,mpeg,flv,mov,mp4,matroska,webm,nut,h264,hevc"
 """None of these can name another file or address."""
 _PROBE = {"analyzeduration": "1000000", "fpsprobesize": "0"}
 _CHUNK_BYTES = 1 << 16
-
-Part = tuple[InputContainer, list[Program]]
 
 
 def check_usable(source: str) -> None:
@@ -34,36 +32,26 @@ def check_usable(source: str) -> None:
         raise VideoError("standard input is a terminal; pipe video into it")
 
 
-def connect(source: str, timeout: float, check: Callable[[], None]) -> Generator[Part, None, None]:
-    """One connection, as a container for each stretch of one codec. `check` is called as bytes come, and may raise."""
-    if scheme(source).startswith(("rtsp", "rtmp")):
+def connect(source: Source, timeout: float, check: Callable[[], None], multiplex: Multiplex) -> Containers:
+    """One connection. `check` is called as bytes come, and may raise."""
+    location = source.location
+    if scheme(location).startswith(("rtsp", "rtmp")):
         options = {"protocol_whitelist": "rtmp,rtmps,rtp,udp,tcp,tls", "rtmp_enhanced_codecs": "hvc1,av01,vp09"}
         options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video+audio"} | tls_options()
-        url = _url(source)
+        url = _url(location)
         with av.open(url, container_options=options | _PROBE, timeout=timeout, metadata_errors="replace") as container:
-            yield container, []
+            yield container
         return
-    chunks = (
-        _stdin() if source == STDIN else _srt(source, timeout) if scheme(source) == "srt" else _udp(source, timeout)
-    )
-    with closing(chunks):
-        yield from _parts(Flow(chunks, check), None if source == STDIN else "mpegts")
+    piped = location == STDIN
+    with closing(_stdin() if piped else (_srt if scheme(location) == "srt" else _udp)(location, timeout)) as chunks:
+        options = {"format_whitelist": _STDIN_FORMATS} | _PROBE
+        yield from open_flow(_checked(chunks, check), multiplex, options, None if piped else "mpegts")
 
 
-def _parts(flow: Flow, kind: str | None) -> Iterator[Part]:
-    options = {"format_whitelist": _STDIN_FORMATS, "protocol_whitelist": "none"} | _PROBE
-    while True:
-        try:
-            container = av.open(flow, "r", kind, container_options=options, metadata_errors="replace")
-        except (av.FFmpegError, EOFError) as error:
-            raise flow.error or error from None
-        with container:
-            yield container, list(flow.programs.values())
-        if flow.error:
-            raise flow.error
-        if not flow.resume():
-            return
-        kind = "mpegts"
+def _checked(chunks: Iterator[bytes], check: Callable[[], None]) -> Iterator[bytes]:
+    for chunk in chunks:
+        yield chunk
+        check()
 
 
 def _url(source: str) -> str:

@@ -49,18 +49,20 @@ class Dubber:
         self.follow(self._source, [])
 
     def dub(self, segment: Segment, live: bool) -> Segment:
-        if self._renditions:
+        if self._renditions and segment.data:
             with suppress(VideoError, av.FFmpegError):  # damaged video is for the monitor to report
                 return self._dub(segment, live)
         return segment
 
     def _dub(self, segment: Segment, live: bool) -> Segment:
-        with unpacked(segment.data) as (video, groups, soundtrack):
+        with unpacked(segment) as (video, groups, soundtrack):
             if not groups or any(group.spliced for group in groups):
                 return segment
             tick, first = float(video.time_base or 1), groups[0]
-            cut = Cut([packet for group in groups for packet in group.packets], 0, False, None, first.shift)
-            lead = first.skipped * (first.packets[0].duration or 0) * tick
+            cut = Cut(
+                [packet for group in groups for packet in group.packets], 0, False, None, first.shift, first.run_up
+            )
+            lead = first.lead * tick
             start, wall_time = (segment.start or 0.0) + lead, segment.wall_time and segment.wall_time + lead
             span = Span(start, wall_time, -cut.shift * tick, (cut.end - cut.shift) * tick)
             if not (separate := self._sound(span, live)):
@@ -68,7 +70,7 @@ class Dubber:
             own = soundtrack.take(cut.packets[0], cut.shift * tick, -inf, inf)
             sound = [*own, *(track._replace(number=len(own) + track.number) for track in separate)]
             data = mux(video, cut, [track for track in sound if track.number < MAX_TRACKS], in_band=is_in_band(video))
-        return replace(segment, data=data, start=start, wall_time=wall_time)
+        return replace(segment, data=data, start=start, wall_time=wall_time, run_up=cut.run_up_groups)
 
     def _sound(self, video: Span, live: bool) -> list[Sound]:
         asked_at = time.monotonic()

@@ -7,7 +7,7 @@ from threading import Event
 from urllib.parse import unquote
 
 from reelwatch.model.errors import VideoError
-from reelwatch.model.segment import Segment
+from reelwatch.model.segment import Lost, Segment
 from reelwatch.sources.connections import SCHEMES, check_usable
 from reelwatch.sources.dubbing import Dubber
 from reelwatch.sources.hls import PlaylistReader
@@ -27,19 +27,26 @@ from reelwatch.sources.playlist import is_playlist
 from reelwatch.sources.read_ahead import read_ahead
 from reelwatch.sources.realign import Realigner
 from reelwatch.sources.remux import cut_segments
+from reelwatch.sources.source import Source
+from reelwatch.video.multiplex import Multiplex
 
 _PLAYLIST_SUFFIXES = ".m3u8", ".m3u"
 
 
-def stream_name(source: str) -> str:
-    """The name that a stream has unless it is given one: its file's stem, or else its URL's host."""
+def stream_name(source: str | Source) -> str:
+    """The name that a stream has unless it is given one: its file's stem or else its URL's host, and any program."""
+    source = Source.parse(source)
+    return _name(source.location) + (f"-{source.program}" if source.program else "")
+
+
+def _name(source: str) -> str:
     if "://" not in source:
         return "stdin" if source == STDIN else Path(source).stem
     host, path = public_parts(source)
     return PurePosixPath(unquote(path.removesuffix("..."))).stem or host or scheme(source)
 
 
-def read_segments(source: str, stream: str | None = None) -> Iterator[Segment]:
+def read_segments(source: str | Source, stream: str | None = None) -> Iterator[Segment]:
     """The segments of a source. Blocks while a live one has no more.
 
     Raises VideoError if the source cannot be read or holds no video, and at a live one's first outage.
@@ -48,11 +55,12 @@ def read_segments(source: str, stream: str | None = None) -> Iterator[Segment]:
         for item in items:
             if isinstance(item, Outage):
                 raise VideoError(item.cause)
-            yield item
+            if not isinstance(item, Lost):
+                yield item
 
 
 def follow_source(
-    source: str,
+    source: str | Source,
     stream: str | None = None,
     timeout: float = TIMEOUT_SECONDS,
     stop: Event | None = None,
@@ -64,36 +72,40 @@ def follow_source(
     `live` is set before the first item of a source that is not a recording.
     """
     stream, stop, live = stream or stream_name(source), stop or Event(), live or Event()
-    if source == STDIN or scheme(source) in SCHEMES:
+    source = Source.parse(source)
+    if source.location == STDIN or scheme(source.location) in SCHEMES:
         live.set()
         yield from _receive(source, stream, timeout, stop)
-    elif "://" in source and not is_remote(source):
-        raise VideoError(f"{describe(source)}: a source is a path, - or a URL of http, https, {', '.join(SCHEMES)}")
+    elif "://" in source.location and not is_remote(source.location):
+        raise VideoError(f"{source}: a source is a path, - or a URL of http, https, {', '.join(SCHEMES)}")
     else:
         yield from _fetch(source, stream, timeout, stop, live)
 
 
-def _receive(source: str, stream: str, timeout: float, stop: Event) -> Iterator[Segment | Outage]:
-    check_usable(source)
-    piped = source == STDIN
+def _receive(source: Source, stream: str, timeout: float, stop: Event) -> Iterator[Segment | Outage]:
+    check_usable(source.location)
+    piped = source.location == STDIN
     receiver = Receiver(source, stream, timeout, stop)
     items = receiver.segments() if piped else retrying(receiver.segments, wait=stop.wait)
-    silence = Outage(f"{describe(source)}: no video for {timeout:g} s")
+    silence = Outage(f"{source}: no video for {timeout:g} s")
     return read_ahead(items, stop, can_wait=piped, patience=timeout if piped else None, silence=silence)
 
 
-def _fetch(source: str, stream: str, timeout: float, stop: Event, live: Event) -> Iterator[Segment | Outage]:
-    with closing(Fetcher(timeout)) as fetcher, closing(Dubber(source, fetcher)) as dubber:
-        reader, realigner = PlaylistReader(source, stream, fetcher, dubber.follow), Realigner()
+def _fetch(source: Source, stream: str, timeout: float, stop: Event, live: Event) -> Iterator[Segment | Outage]:
+    with closing(Fetcher(timeout)) as fetcher, closing(Dubber(source.location, fetcher)) as dubber:
+        reader, realigner = (
+            PlaylistReader(source.location, stream, fetcher, dubber.follow),
+            Realigner(Multiplex(source.program, str(source))),
+        )
 
         def attempt() -> Iterator[Segment]:
-            if reader.live or _names_playlist(source, fetcher):
+            if reader.live or _names_playlist(source.location, fetcher):
                 return (dubber.dub(segment, bool(reader.live)) for segment in realigner.realign(reader.segments()))
             return cut_segments(source, stream)
 
         def may_be_live(error: VideoError) -> bool:
             if reader.live is None:
-                return isinstance(error, UnreachableError) and _suffix(source) in ("", *_PLAYLIST_SUFFIXES)
+                return isinstance(error, UnreachableError) and _suffix(source.location) in ("", *_PLAYLIST_SUFFIXES)
             return reader.live
 
         for item in retrying(attempt, may_be_live, stop.wait):

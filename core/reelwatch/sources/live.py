@@ -15,13 +15,16 @@ from av.video.stream import VideoStream
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import MAX_SEGMENT_BYTES, Segment
 from reelwatch.sources.connections import connect
-from reelwatch.sources.locations import STDIN, describe
+from reelwatch.sources.locations import STDIN
 from reelwatch.sources.muxing import is_in_band, mux
 from reelwatch.sources.outages import Arrivals
-from reelwatch.sources.remux import join_groups
-from reelwatch.video.clock import JITTER, MAX_HOLD
-from reelwatch.video.packets import SPLICE_SECONDS, VideoPacket, demux, picture_track, timed_groups
-from reelwatch.video.programs import Program
+from reelwatch.sources.remux import check_program, join_groups
+from reelwatch.sources.source import Source
+from reelwatch.video.clock import MAX_HOLD
+from reelwatch.video.faults import note_assumed_rate
+from reelwatch.video.h26x import VideoPacket
+from reelwatch.video.multiplex import Multiplex
+from reelwatch.video.packets import JITTER, SPLICE_SECONDS, Timing, demux, picture_track
 from reelwatch.video.soundtrack import MAX_STEP_BACK, Soundtrack, sound_tracks
 
 MAX_GROUP_SECONDS = 60
@@ -31,8 +34,9 @@ MAX_GROUP_SECONDS = 60
 class Receiver:
     """One live source. Its sequence numbers and stream time run on from each connection to the next."""
 
-    def __init__(self, source: str, stream: str, timeout: float, stop: Event) -> None:
+    def __init__(self, source: Source, stream: str, timeout: float, stop: Event) -> None:
         self._source, self._stream, self._timeout, self._stop = source, stream, timeout, stop
+        self._piped, self._multiplex = source.location == STDIN, Multiplex(source.program, str(source))
         self._sequence = 0
         self._end = 0.0
         """The stream time at which the last segment ended."""
@@ -47,12 +51,14 @@ class Receiver:
         self._timestamp = self._error = None
         self._heard_at = self._keyframe_at = time.monotonic()
         try:
-            with closing(connect(self._source, self._timeout, self._check)) as parts:
-                for container, programs in parts:
-                    yield from self._cut(container, programs)
+            with closing(connect(self._source, self._timeout, self._check, self._multiplex)) as containers:
+                for container in containers:
+                    check_program(self._source, container)
+                    note_assumed_rate(container, str(self._source))
+                    yield from self._cut(container)
                     if self._error:
                         raise self._error
-            cause = "the stream has stopped" if self._source != STDIN else "" if self._sequence else "holds no frames"
+            cause = "the stream has stopped" if not self._piped else "" if self._sequence else "holds no frames"
         except (av.ExitError, TimeoutError):
             cause = f"no video for {self._timeout:g} s"
         except (av.FFmpegError, OSError) as error:
@@ -60,31 +66,31 @@ class Receiver:
         except VideoError as error:
             cause = str(error)
         if cause:
-            raise VideoError(f"{describe(self._source)}: {cause}")
+            raise VideoError(f"{self._source}: {cause}")
 
     def _check(self) -> None:
         """Bytes or sound may keep coming when video does not. Standard input cannot be opened again, so it waits."""
         if self._stop.is_set():
             raise VideoError("is no longer wanted")
-        if self._source == STDIN:
+        if self._piped:
             return
         if time.monotonic() - self._heard_at > self._timeout:
             raise TimeoutError
         if time.monotonic() - self._keyframe_at > MAX_GROUP_SECONDS:
             raise VideoError(f"no I-frame for {MAX_GROUP_SECONDS} s")
 
-    def _cut(self, container: InputContainer, programs: list[Program]) -> Iterator[Segment]:
+    def _cut(self, container: InputContainer) -> Iterator[Segment]:
         video = picture_track(container)
         tick = video.time_base or Fraction(1)
-        tracks = sound_tracks(container, video, programs)
+        tracks = sound_tracks(container)
         soundtrack = Soundtrack(self._packets(container, video), video, tracks, joinable=True)
         # With several tracks, RTSP corrects their clocks at each sender report.
         step_back = MAX_STEP_BACK if container.format.name == "rtsp" and len(container.streams) > 1 else 0.0
         for _, run in groupby(_runs(soundtrack.pictures(), tick, step_back), key=lambda numbered: numbered[0]):
-            groups = timed_groups(container, video, (packet for _, packet in run))
+            groups = Timing().groups(container, video, (packet for _, packet in run))
             if (first := next(groups, None)) is None:
                 continue
-            skipped = float(first.skipped * (first.packets[0].duration or 0) * tick)
+            skipped = float(first.lead * tick)
             zero = float(-first.shift * tick)
             offset = None
             for cut in join_groups(chain([first], groups), tick):
@@ -100,7 +106,15 @@ class Receiver:
                 data = mux(video, cut, [track.moved(-offset) for track in sound], in_band=is_in_band(video))
                 self._sequence += 1
                 wall_time = self._arrivals.wall(start)
-                yield Segment(self._stream, self._sequence - 1, data, start, wall_time=wall_time, discontinuity=leaps)
+                yield Segment(
+                    self._stream,
+                    self._sequence - 1,
+                    data,
+                    start,
+                    wall_time=wall_time,
+                    discontinuity=leaps,
+                    run_up=cut.run_up_groups,
+                )
 
     def _unseen(self, timestamp: float, skipped: float, seconds: float) -> float:
         """The time lost before a run that starts at `timestamp`, of which `seconds` have now arrived.

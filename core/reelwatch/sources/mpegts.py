@@ -1,58 +1,15 @@
-"""The tables of MPEG-TS, which say what its tracks are. A demuxer cannot follow them to another video codec."""
+"""Cutting a segment of MPEG-TS as bytes."""
 
-from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 import numpy as np
 
-from reelwatch.video.programs import PACKET_BYTES, SYNC, Program, program_map, program_maps
+from reelwatch.video.containers import open_segment
+from reelwatch.video.packets import picture_track
+from reelwatch.video.programs import PACKET_BYTES, SYNC, Tables
 
 _RECOGNISED_PACKETS = 16
 _NULL_PID = 0x1FFF
-_VIDEO_TYPES = {0x01, 0x02, 0x10, 0x1B, 0x24, 0x33}
-"""MPEG-1, MPEG-2, MPEG-4, H.264, HEVC and VVC, as ISO/IEC 13818-1 numbers them."""
-
-
-class Flow:
-    """A file to read that ends early where a program's video tracks change. `resume` goes on from there."""
-
-    def __init__(self, chunks: Iterator[bytes], check: Callable[[], None]) -> None:
-        self._chunks, self._check = chunks, check
-        self._ready = self._unchecked = b""
-        self.programs: dict[int, Program] = {}
-        self._changed = False
-        self.error: Exception | None = None
-        """What ended the flow. It is kept from the demuxer, which then gives up the packets that it holds."""
-
-    def read(self, size: int) -> bytes:
-        while not (self._ready or self._changed or self.error):
-            try:
-                self._check()
-                chunk = next(self._chunks, None)
-            except Exception as error:
-                self.error, chunk = error, None
-            if chunk is None:
-                self._ready, self._unchecked = self._unchecked, b""
-                break
-            self._unchecked += chunk
-            end = self._scan(self._unchecked)
-            self._ready, self._unchecked = self._unchecked[:end], self._unchecked[end:]
-        data, self._ready = self._ready[:size], self._ready[size:]
-        return data
-
-    def resume(self) -> bool:
-        """Whether another part follows the one that has been read."""
-        changed, self._changed = self._changed, False
-        return changed
-
-    def _scan(self, data: bytes) -> int:
-        """How many of these bytes are known to belong to the current part."""
-        for start, program in program_maps(data):
-            before = self.programs.get(program.number, program)
-            self.programs[program.number] = program
-            if _video_tracks(before) != _video_tracks(program):
-                self._changed = True
-                return start
-        return max(len(data) - PACKET_BYTES, 0)
 
 
 def is_transport_stream(data: bytes) -> bool:
@@ -67,14 +24,19 @@ def padded(segment: bytes) -> bytes:
 
 def tables(segment: bytes) -> bytes:
     """The first program association and program map of a segment, which tell a demuxer what its tracks are."""
-    association = b""
+    read = Tables()
     for start in range(0, len(segment) - PACKET_BYTES + 1, PACKET_BYTES):
         packet = segment[start : start + PACKET_BYTES]
-        if packet[1:3] == b"\x40\x00":
-            association = packet
-        elif association and packet[1] & 0x40 and program_map(packet):
-            return association + packet
+        if int.from_bytes(packet[1:3]) & _NULL_PID in read.pids and (numbers := read.take(packet)):
+            return read.programs[numbers[0]].tables()
     return b""
+
+
+def positions(segment: bytes) -> dict[int | None, int]:
+    """The byte at which each frame begins, by its decoding time."""
+    with open_segment(segment) as container:
+        packets = takewhile(lambda packet: packet.size, container.demux(picture_track(container)))
+        return {packet.dts: packet.pos for packet in packets if packet.pos is not None}
 
 
 def cut_at(data: bytes, position: int) -> tuple[bytes, bytes]:
@@ -89,7 +51,3 @@ def cut_at(data: bytes, position: int) -> tuple[bytes, bytes]:
             continues |= own & ~np.logical_or.accumulate(own & (packets[:, 1] & 0x40 > 0))
     rest = packets[~continues].tobytes() + data[position + count * PACKET_BYTES :]
     return data[:position] + packets[continues].tobytes(), rest
-
-
-def _video_tracks(program: Program) -> dict[int, int]:
-    return {pid: kind for pid, kind in program.tracks.items() if kind in _VIDEO_TYPES}

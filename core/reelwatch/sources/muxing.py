@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
+from itertools import pairwise
 from math import ceil, inf
 from operator import itemgetter
 from typing import Any
@@ -18,7 +19,8 @@ from av.video.stream import VideoStream
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import MAX_SEGMENT_BYTES
 from reelwatch.sources.mpegts import padded
-from reelwatch.video.packets import VideoPacket
+from reelwatch.video.h26x import VideoPacket
+from reelwatch.video.packets import JITTER, end_of
 from reelwatch.video.soundtrack import FIRST_TRACK_ID, Sound, seconds
 
 log = logging.getLogger(__name__)
@@ -51,10 +53,20 @@ class Cut:
     """The codec's set-up data, where the file has changed it since its header."""
     shift: int = 0
     """What was added to the source's own timestamps."""
+    run_up: Sequence[VideoPacket] = ()
+    """A group of pictures that goes before them, so that they decode."""
 
     @property
     def end(self) -> int:
-        return max((packet.pts or 0) + (packet.duration or 0) for packet in self.packets)
+        return end_of(self.packets)
+
+    @property
+    def run_up_groups(self) -> int:
+        return 1 if self.run_up else 0
+
+    @property
+    def written(self) -> list[VideoPacket]:
+        return [*self.run_up, *self.packets]
 
 
 def is_in_band(video: VideoStream) -> bool:
@@ -67,6 +79,8 @@ def mux(video: VideoStream, cut: Cut, sound: Sequence[Sound] = (), *, in_band: b
     codec = video.codec_context
     if cut.packets[0].has_sidedata("palette"):
         raise VideoError(f"{codec.name} video with a palette cannot be cut into segments; convert it to H.264")
+    # MP4 needs the header, which probing misses far from an I-frame. And it would stretch a frame over a hole.
+    in_band |= is_in_band(video) and (not codec.width or _has_hole(cut))
     usual = "mpegts" if in_band else _CONTAINERS.get(codec.codec.canonical_name, "nut")
     if sound := [track for track in sound if track.packets or usual == "nut"]:  # NUT keeps places, but not ids
         containers = _containers(video, usual)
@@ -75,6 +89,11 @@ def mux(video: VideoStream, cut: Cut, sound: Sequence[Sound] = (), *, in_band: b
                 if len(data := _write(video, cut, tracks, container)) <= MAX_SEGMENT_BYTES:
                     return data
     return _write(video, cut, (), usual)
+
+
+def _has_hole(cut: Cut) -> bool:
+    shown = sorted(packet.pts or 0 for packet in cut.packets)
+    return seconds(cut.packets[0], max((after - before for before, after in pairwise(shown)), default=0)) > JITTER
 
 
 def _containers(video: VideoStream, usual: str) -> list[str]:
@@ -121,7 +140,11 @@ def _output(buffer: io.BytesIO, container: str, sound: Sequence[Sound], cut: Cut
     earliest = min((track.packets[0][0] for track in sound if track.packets), default=0.0)
     hides_pictures = cut is not None and (cut.packets[0].pts or 0) < 0
     # MPEG-TS and NUT have no times before 0, and MP4 hides them.
-    if earliest < (0 if container in ("mpegts", "nut") else -inf if hides_pictures else -_PRIMING):
+    if cut and cut.run_up:
+        earliest = min(earliest, *(seconds(packet, packet.pts) for packet in cut.run_up))
+    if earliest < (
+        0 if container in ("mpegts", "nut") or (cut and cut.run_up) else -inf if hides_pictures else -_PRIMING
+    ):
         options["output_ts_offset"] = str(ceil(-earliest))
     with av.open(buffer, "w", format=container, container_options=options) as output:
         yield output
@@ -131,7 +154,7 @@ def _write(video: VideoStream, cut: Cut, sound: Sequence[Sound], container: str)
     buffer = io.BytesIO()
     with _output(buffer, container, sound, cut) as output:
         _add_video(output, video, cut)
-        placed: list[_Placed] = [(seconds(packet, packet.dts), packet) for packet in cut.packets]
+        placed: list[_Placed] = [(seconds(packet, packet.dts), packet) for packet in cut.written]
         earliest = placed[:_PROBED_FRAMES][-1][0]
         for track in sound:
             output.streams[0].id = _VIDEO_ID
@@ -152,8 +175,8 @@ def _add_video(output: OutputContainer, video: VideoStream, cut: Cut) -> None:
         track.codec_context.sample_aspect_ratio = video.sample_aspect_ratio
     if cut.extradata:
         track.codec_context.extradata = cut.extradata
-    _set_decoding_times(cut.packets)
-    for packet in cut.packets:
+    _set_decoding_times(cut.written)
+    for packet in cut.written:
         packet.stream = track
 
 

@@ -1,7 +1,7 @@
 """Cuts a video file into segments at its I-frames, copying packets and never encoding."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,13 +10,17 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from reelwatch.model.errors import VideoError
-from reelwatch.model.segment import Segment
-from reelwatch.sources.locations import TIMEOUT_SECONDS, Fetcher, describe, is_remote, tls_options
+from reelwatch.model.ranges import Range
+from reelwatch.model.segment import Lost, Segment
+from reelwatch.sources.files import open_file
+from reelwatch.sources.locations import is_remote
 from reelwatch.sources.muxing import Cut, mux
-from reelwatch.video.decode import open_container
-from reelwatch.video.packets import Group, demux, is_joinable, picture_track, timed_groups
-from reelwatch.video.programs import Program
-from reelwatch.video.soundtrack import HEAD_BYTES, Soundtrack, programs_of, sound_tracks
+from reelwatch.sources.source import Source
+from reelwatch.video.containers import open_segment
+from reelwatch.video.faults import note_assumed_rate, promised_seconds, truncation, why_unreadable
+from reelwatch.video.multiplex import Multiplex
+from reelwatch.video.packets import Group, Timing, demux, is_joinable, picture_track
+from reelwatch.video.soundtrack import Soundtrack, sound_tracks
 
 SEGMENT_SECONDS = 2.0
 SEGMENT_BYTES = 4 << 20
@@ -25,52 +29,55 @@ REACH_SECONDS = 60.0
 """How far after its pictures a file's sound is looked for."""
 
 
-def cut_segments(source: str, stream: str) -> Iterator[Segment]:
+def cut_segments(source: Source, stream: str) -> Iterator[Segment]:
     """Segments of about SEGMENT_SECONDS, or of one group of pictures where that is longer."""
-    name = describe(source)
-    sequence = -1
+    sequence, end, timing = 0, 0.0, Timing()
+    path = None if is_remote(source.location) else Path(source.location)
+    piped = bool(path and path.is_fifo())
     try:
-        with _open(source) as container:
-            video = picture_track(container)
-            time_base = video.time_base or Fraction(1)
-            whole = bool(container.size)  # what has no size may be live, and must not wait for sound
-            tracks = sound_tracks(container, video, _programs(source) if whole else ())
-            packets, reach = demux(container, video, *tracks.values()), REACH_SECONDS if whole else 0.0
-            soundtrack = Soundtrack(packets, video, tracks, joinable=is_joinable(container), reach=reach)
-            groups = timed_groups(container, video, soundtrack.pictures())
-            for sequence, cut in enumerate(join_groups(groups, time_base)):
-                shift, start, end = (float(ticks * time_base) for ticks in (cut.shift, cut.start, cut.end))
-                data = mux(video, cut, soundtrack.take(cut.packets[0], shift, start, end))
-                yield Segment(stream, sequence, data, start=start, discontinuity=cut.spliced)
+        with closing(open_file(source, Multiplex(source.program, str(source)))) as containers:
+            for container in containers:
+                check_program(source, container)
+                note_assumed_rate(container, str(source))
+                # What comes through a pipe may be live, and must not wait for sound.
+                for cut, (start, until), data in _cuts(container, timing, 0.0 if piped else REACH_SECONDS):
+                    yield Segment(stream, sequence, data, start, discontinuity=cut.spliced, run_up=cut.run_up_groups)
+                    sequence, end = sequence + 1, until
+                if sequence and (cause := truncation(container, path)):
+                    missing = max(promised_seconds(container) - end, 0.0)
+                    yield Lost(stream, sequence, b"", end, cause=f"the file {cause}", duration=missing)
     except VideoError as error:
-        raise VideoError(f"{name}: {error}") from None
+        raise VideoError(f"{source}: {error}") from None
     except av.FFmpegError as error:
-        raise VideoError(f"{name}: cannot be read as video ({error.strerror})") from None
-    if sequence < 0:
-        raise VideoError(f"{name}: holds no frames")
+        raise VideoError(f"{source}: cannot be read as video ({why_unreadable(error, path)})") from None
+    except OSError as error:
+        raise VideoError(f"{source}: {error.strerror}") from None
+    if not sequence:
+        raise VideoError(f"{source}: holds no frames")
 
 
-def _open(source: str) -> InputContainer:
-    if is_remote(source):
-        options = {"protocol_whitelist": "http,https,tcp,tls"} | tls_options()
-        return av.open(source, container_options=options, timeout=TIMEOUT_SECONDS, metadata_errors="replace")
-    path = str(Path(source).absolute())  # FFmpeg would take "12:00.mp4" for a URL
-    return av.open(path, container_options={"protocol_whitelist": "file"}, metadata_errors="replace")
+def check_program(source: Source, container: InputContainer) -> None:
+    if source.program and container.format.name != "mpegts":
+        raise VideoError("is not MPEG-TS, so it has no programs for #program= to choose from")
 
 
-def _programs(source: str) -> Iterator[Program]:
-    with suppress(VideoError), closing(Fetcher()) as fetcher:
-        yield from programs_of(fetcher.read(source, range(HEAD_BYTES))[0])
+def _cuts(container: InputContainer, timing: Timing, reach: float) -> Iterator[tuple[Cut, Range, bytes]]:
+    """Each with its seconds and its bytes."""
+    video, tracks = picture_track(container), sound_tracks(container)
+    time_base, packets = video.time_base or Fraction(1), demux(container, video, *tracks.values())
+    soundtrack = Soundtrack(packets, video, tracks, joinable=is_joinable(container), reach=reach)
+    for cut in join_groups(timing.groups(container, video, soundtrack.pictures()), time_base):
+        shift, start, end = (float(ticks * time_base) for ticks in (cut.shift, cut.start, cut.end))
+        yield cut, (start, end), mux(video, cut, soundtrack.take(cut.packets[0], shift, start, end))
 
 
 @contextmanager
-def unpacked(segment: bytes) -> Iterator[tuple[VideoStream, list[Group], Soundtrack]]:
+def unpacked(segment: Segment) -> Iterator[tuple[VideoStream, list[Group], Soundtrack]]:
     """A segment's packets, to be written again."""
-    with open_container(segment, sound=True) as container:
+    with open_segment(segment.data, sound=True) as container:
         video = picture_track(container)
-        tracks = sound_tracks(container, video, programs_of(segment))
-        soundtrack = Soundtrack(demux(container), video, tracks, joinable=is_joinable(container))
-        yield video, list(timed_groups(container, video, soundtrack.pictures())), soundtrack
+        soundtrack = Soundtrack(demux(container), video, sound_tracks(container), joinable=is_joinable(container))
+        yield video, list(Timing(segment.run_up).groups(container, video, soundtrack.pictures())), soundtrack
 
 
 def join_groups(groups: Iterable[Group], time_base: Fraction) -> Iterator[Cut]:
@@ -78,17 +85,18 @@ def join_groups(groups: Iterable[Group], time_base: Fraction) -> Iterator[Cut]:
     cut = None
     extradata = None
     size = 0
-    for group, spliced, shift, _ in groups:
+    for group, spliced, shift, lead, run_up in groups:
         if changed := group[0].has_sidedata("new_extradata"):
             extradata = bytes(group[0].get_sidedata("new_extradata"))
-        if cut and (spliced or changed):
+        if cut and (spliced or changed or lead):
             yield cut
             cut = None
         first = group[0].pts or 0
         if cut is None:
             # In an open group, the frames shown before the I-frame need the group before it.
-            group = [packet for packet in group if (packet.pts or 0) >= first]
-            cut, size = Cut([], max(first, 0), spliced, extradata, shift), 0
+            group = [packet for packet in group if run_up or (packet.pts or 0) >= first]
+            start = min(packet.pts or 0 for packet in group)
+            cut, size = Cut([], max(start, 0), spliced, extradata, shift, run_up), 0
         cut.packets += group
         size += sum(packet.size for packet in group)
         end = cut.end

@@ -10,6 +10,7 @@ from reelwatch.model.segment import End, Segment
 from reelwatch.sources.follow import follow_source
 from reelwatch.sources.locations import TIMEOUT_SECONDS
 from reelwatch.sources.outages import Outage
+from reelwatch.sources.source import Source
 
 
 class Run:
@@ -17,7 +18,7 @@ class Run:
 
     def __init__(
         self,
-        source: str,
+        source: str | Source,
         stream: str,
         timeout: float = TIMEOUT_SECONDS,
         learn: float | None = None,

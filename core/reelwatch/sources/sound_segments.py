@@ -61,7 +61,7 @@ class SoundSegment:
         tags, media = _split_id3(segment.data)
         try:
             container = av.open(io.BytesIO(media), "r", options=options, metadata_errors="replace")
-            track = next(iter(sound_tracks(container, None).values()), None)
+            track = next(iter(sound_tracks(container).values()), None)
             packets = [packet for packet in demux(container, track) if packet.pts is not None] if track else []
         except av.FFmpegError as error:
             raise VideoError(f"a segment cannot be read ({error.strerror})") from None

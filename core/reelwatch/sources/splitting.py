@@ -11,7 +11,7 @@ from av.video.stream import VideoStream
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
-from reelwatch.sources.mpegts import cut_at, is_transport_stream, padded, tables
+from reelwatch.sources.mpegts import cut_at, is_transport_stream, padded, positions, tables
 from reelwatch.sources.muxing import Cut, mux
 from reelwatch.sources.remux import unpacked
 from reelwatch.video.packets import Group
@@ -27,26 +27,34 @@ def split(segment: Segment, limit: int) -> tuple[list[Segment], float | None]:
     The pieces keep its sequence number. One is over `limit` bytes where the I-frames lie too far apart.
     """
     seconds = None
-    with suppress(VideoError, av.FFmpegError), unpacked(segment.data) as (video, groups, soundtrack):
+    with suppress(VideoError, av.FFmpegError), unpacked(segment) as (video, groups, soundtrack):
         if not groups:
             return [], None
         tick = float(video.time_base or 1)
-        lead = groups[0].skipped * (groups[0].packets[0].duration or 0)
+        lead = groups[0].lead
         times = [0.0, *((lead + (group.packets[0].pts or 0)) * tick for group in groups[1:])]
-        seconds = (lead + Cut(groups[-1].packets, 0, False, None).end) * tick
+        seconds = (lead + groups[-1].end) * tick
         if is_transport_stream(segment.data):
             firsts, parts = _cut_bytes(segment.data, groups, limit)
+            run_ups = [0 if first else segment.run_up for first in firsts]
         else:
             times[0] = lead * tick
             firsts, parts = _cut_packets(video, groups, soundtrack, limit)
-        pieces = [_piece(segment, data, times[first], first) for first, data in zip(firsts, parts, strict=True)]
+            run_ups = [int(bool(groups[first].run_up)) for first in firsts]
+        pieces = [
+            _piece(replace(segment, run_up=run_up), data, times[first], first)
+            for first, data, run_up in zip(firsts, parts, run_ups, strict=True)
+        ]
         return pieces, seconds
     return [], seconds
 
 
 def _cut_bytes(data: bytes, groups: Sequence[Group], limit: int) -> tuple[list[int], list[bytes]]:
     """MPEG-TS is cut as it is, with its tables before each piece."""
-    starts = {0: 0} | {index: pos for index, group in enumerate(groups) if index and (pos := group.packets[0].pos)}
+    at = positions(data)
+    starts = {0: 0} | {
+        n: at[group.packets[0].dts] for n, group in enumerate(groups) if n and group.packets[0].dts in at
+    }
     sizes = [end - start for start, end in pairwise([*starts.values(), len(data)])]
     indexes, head = list(starts), tables(data)
     firsts = [indexes[place] for place in _firsts(sizes, limit)]
@@ -77,9 +85,8 @@ def _cut_packets(
         start = groups[first].packets[0].pts or 0
         # In an open group, the frames shown before the I-frame need the group before it.
         packets = [packet for group in groups[first:end] for packet in group.packets if (packet.pts or 0) >= start]
-        parts.append(
-            mux(video, Cut(packets, start, False, None), [*map(_joined, zip(*sounds[first:end], strict=True))])
-        )
+        cut = Cut(packets, start, False, None, run_up=groups[first].run_up)
+        parts.append(mux(video, cut, [*map(_joined, zip(*sounds[first:end], strict=True))]))
     return firsts, parts
 
 

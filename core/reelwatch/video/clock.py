@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from reelwatch.model.segment import Segment
-from reelwatch.video.footage import Screening
-from reelwatch.video.packets import unwrapped
+from reelwatch.video.footage import LOOK_INTERVAL, Screening
+from reelwatch.video.packets import JITTER, unwrapped
 
 _MAX_LEAP = 600.0
 """A timestamp further ahead than this was reset, rather than following a gap."""
-JITTER = 0.25
 MAX_HOLD = 2.0
 """At a variable frame rate a frame may stay this long. A longer time without one is a gap."""
 
@@ -27,6 +26,8 @@ class Clock:
     """The wall-clock time of stream time 0, going by the last segment that gave one."""
     hold: float = 0.0
     """The longest that a frame of the last segment stayed."""
+    looked: float = 0.0
+    """The stream time of its last look."""
 
     def place(self, segment: Segment, screening: Screening) -> tuple[float, float]:
         """Return the stream time of the segment's first decodable frame, and the seconds unseen before it."""
@@ -43,8 +44,9 @@ class Clock:
         # A segment does not say how long its last frame stays, so its other frames are the guide.
         adjacent = self.sequence == segment.sequence - 1 and not (segment.discontinuity or screening.lead)
         held = min(max(self.hold, screening.hold), MAX_HOLD) if adjacent else 0.0
+        held = min(held, self.looked + LOOK_INTERVAL + JITTER - self.end)
         unseen = 0.0 if first or start - self.end <= max(JITTER, held) else start - self.end
-        self.hold = screening.hold
+        self.hold, self.looked = screening.hold, start + max((look.time for look in screening.looks), default=0.0)
         self.sequence, self.duration = segment.sequence, screening.duration
         self.end, self.timestamp = start + screening.duration, screening.timestamp + screening.duration
         if segment.wall_time is not None:

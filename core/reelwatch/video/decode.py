@@ -1,10 +1,9 @@
 """Packets become pictures. Frames that nobody asked for are decoded only where others depend on them."""
 
-import io
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cached_property
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
@@ -13,24 +12,29 @@ from typing import Any, cast
 import av
 import cv2
 import numpy as np
+from av.codec.context import Flags2
 from av.container import InputContainer
-from av.stream import Discard
 from numpy.typing import NDArray
 
 from reelwatch.model.errors import VideoError
 from reelwatch.video import sharp
-from reelwatch.video.packets import Group, VideoPacket, picture_track, timed_groups
+from reelwatch.video.containers import Containers, open_stored
+from reelwatch.video.faults import why_unreadable
+from reelwatch.video.h26x import Bitstream, VideoPacket
+from reelwatch.video.multiplex import Multiplex
+from reelwatch.video.packets import Group, Timing, is_joinable, picture_track
 from reelwatch.video.picture import MIN_PIXELS, Gray, Picture, shrink
 from reelwatch.video.sharp import Sharp
 
 RATE = 10
 """Pictures a second wherever video is sampled densely."""
 MAX_PIXELS = 8192 * 4352
-SEGMENT_FORMATS = "mpegts,mov,mp4,matroska,webm,nut,flv,avi,gif"
-"""None of these can name another file or address."""
 
 _PLAYLISTS = {"hls", "dash", "concat", "imf"}
 _FULL_RANGE = 2
+_UNSHOWN = -(1 << 40)
+"""The timestamp given to frames that are decoded only for the sake of later ones."""
+_NARROWEST_BROADCAST = 1.2
 _EARLY = 0.02
 """A frame that comes this many seconds after a sampling time is still the one taken."""
 
@@ -38,30 +42,60 @@ Tap = Callable[[av.VideoFrame, float], None]
 
 
 class Video:
-    """The picture track of an open container."""
+    """The pictures of a file or a segment. They can be gone through once, as `groups` or by `sample`."""
 
-    def __init__(self, container: InputContainer, threads: int, source: Path | bytes, deblock: bool) -> None:
-        if container.format.name in _PLAYLISTS:
-            raise VideoError("is a playlist, not a video")
-        self._source, self._container, self._track = source, container, picture_track(container)
-        self._decoder = self._track.codec_context
-        _check_size(self._decoder.width, self._decoder.height)
-        self._decoder.options = {"skip_loop_filter": "default" if deblock else "all", "max_pixels": str(MAX_PIXELS)}
-        self._decoder.thread_count, self._decoder.thread_type = threads, "AUTO"
-        self._decoder.open()  # now, for AV1's decoder keeps to the `skip_frame` that it was opened with
-        self._rotation = 0
+    def __init__(self, containers: Containers, source: Path | bytes, threads: int, deblock: bool, run_up: int) -> None:
+        self._containers, self._source, self._threads, self._deblock = containers, source, threads, deblock
+        self._timing, self._rotation = Timing(run_up), 0
+        self._enter(next(containers))
         self.tick = float(self._track.time_base or 1)
         """Seconds per timestamp unit."""
-        self.length = (container.duration or 0) / av.time_base
-        """The duration that the container claims; good for a progress bar only."""
+
+    def _enter(self, container: InputContainer) -> None:
+        if container.format.name in _PLAYLISTS:
+            raise VideoError("is a playlist, not a video")
+        self.container, self._track = container, picture_track(container)
+        self._decoder, self._pixel = self._track.codec_context, self._track.sample_aspect_ratio
+        _check_size(self._decoder.width, self._decoder.height)
+        self._decoder.options = {
+            "skip_loop_filter": "default" if self._deblock else "all",
+            "max_pixels": str(MAX_PIXELS),
+        }
+        self._decoder.thread_count, self._decoder.thread_type = self._threads, "AUTO"
+        self._decoder.open()  # now, for AV1's decoder keeps to the `skip_frame` that it was opened with
+
+    @cached_property
+    def length(self) -> float:
+        """The duration that the container claims, or else that its packets add up to. Ask before `sample`."""
+        if self.container.duration and not is_joinable(self.container):
+            return self.container.duration / av.time_base
+        return max((group.end for group in self._groups_afresh()), default=0) * self.tick
 
     def origin(self) -> float:
         """The timestamp of the first frame, in seconds."""
-        with open_container(self._source) as container:
-            return next((-group.shift * self.tick for group in timed_groups(container, picture_track(container))), 0.0)
+        with closing(self._groups_afresh()) as groups:
+            return next((-group.shift * self.tick for group in groups), 0.0)
+
+    def _groups_afresh(self) -> Generator[Group, None, None]:
+        timing = Timing()
+        with closing(open_stored(self._source)) as containers:
+            for container in containers:
+                yield from timing.groups(container, picture_track(container))
 
     def groups(self) -> Iterator[Group]:
-        return timed_groups(self._container, self._track)
+        return self._timing.groups(self.container, self._track)
+
+    def needs_run_up(self, group: Group) -> bool:
+        """Whether even its keyframe needs the group before."""
+        return bool(group.run_up) and not Bitstream(self._track).decodes_alone(group.packets[0])
+
+    def run_up(self, group: Group) -> Iterator[tuple[VideoPacket, bool]]:
+        """What `frames` needs before a group that does not decode alone."""
+        if group.run_up:  # a refresh may take a frame or two longer than its period, which the decoder would withhold
+            self._decoder.flags2 |= Flags2.show_all
+        for packet in group.run_up:
+            packet.pts = _UNSHOWN
+            yield packet, False
 
     def frames(self, packets: Iterable[tuple[VideoPacket, bool]]) -> Iterator[av.VideoFrame]:
         """Decode a run of (packet, whether its frame is wanted). A damaged packet costs only its own frames."""
@@ -79,7 +113,7 @@ class Video:
             return []
         for frame in frames:
             self._rotation = frame.rotation or self._rotation  # a bitstream may state it on I-frames only
-        return frames
+        return [frame for frame in frames if frame.pts != _UNSHOWN]
 
     def picture(self, frame: av.VideoFrame, time: float) -> Picture:
         frame = frame if _is_planar(frame) else frame.reformat(format="gray", threads=1)
@@ -111,8 +145,11 @@ class Video:
         return np.rot90(image, self._turns).copy()
 
     def _aspect(self, frame: av.VideoFrame) -> float:
-        pixel = self._track.sample_aspect_ratio or self._decoder.sample_aspect_ratio or 1
+        pixel = self._pixel or self._decoder.sample_aspect_ratio or 1
         aspect = float(pixel) * frame.width / frame.height
+        # HEVC's fields come out as frames of half the height. Some encoders make up for that in the pixels' shape.
+        if frame.interlaced_frame and self._decoder.name == "hevc" and aspect > 2 * _NARROWEST_BROADCAST:
+            aspect /= 2
         return 1 / aspect if self._turns % 2 else aspect
 
     @property
@@ -133,14 +170,18 @@ class Video:
             return ceil((stamp * self.tick - early) * rate)
 
         def choose() -> Iterator[tuple[VideoPacket, bool]]:
-            # Timing a group may take its container's decoder, and ours still holds frames of the group before.
-            with open_container(self._source) as container:
-                for group in timed_groups(container, picture_track(container)):
-                    stamps = sorted(packet.pts or 0 for packet in group.packets)
-                    passed_over = {
-                        stamp for stamp, after in pairwise(stamps) if slot(stamp) == slot(after) and not every
-                    }
-                    yield from ((packet, not rough and packet.pts not in passed_over) for packet in group.packets)
+            for number, group in enumerate(self.groups()):
+                if number == 0 or group.spliced or group.lead:
+                    yield from self.run_up(group)
+                stamps = sorted(packet.pts or 0 for packet in group.packets)
+                passed_over = {stamp for stamp, after in pairwise(stamps) if slot(stamp) == slot(after) and not every}
+                yield from ((packet, not rough and packet.pts not in passed_over) for packet in group.packets)
+
+        def frames() -> Iterator[av.VideoFrame]:
+            yield from self.frames(choose())
+            for container in self._containers:
+                self._enter(container)
+                yield from self.frames(choose())
 
         def show(frame: av.VideoFrame, until: int) -> Iterator[Picture]:
             nonlocal count
@@ -150,7 +191,7 @@ class Video:
                 count = until
 
         held = None
-        for frame in self.frames(choose()):
+        for frame in frames():
             if held is not None:
                 yield from show(held, slot(frame.pts or 0))
             held = frame
@@ -170,33 +211,8 @@ def _check_size(width: int, height: int) -> None:
         raise VideoError(f"has frames of {width}x{height} pixels; the limit is {MAX_PIXELS:,} pixels")
 
 
-@cache
-def _video_decoders() -> str:
-    codecs = []
-    for name in av.codecs_available:
-        with suppress(ValueError):
-            codecs.append(av.Codec(name))
-    return ",".join(codec.name for codec in codecs if codec.type == "video")
-
-
-def open_container(source: Path | bytes, *, sound: bool = False) -> InputContainer:
-    """Without `sound`, a segment's sound is not probed and its packets are passed over."""
-    options = {"skip_frame": "all"}  # probing then parses the first frames without decoding them
-    if isinstance(source, bytes):
-        options |= {"format_whitelist": SEGMENT_FORMATS, "protocol_whitelist": "none", "fpsprobesize": "0"}
-        options |= {"analyzeduration": "1", "skip_estimate_duration_from_pts": "1"}  # the packets will tell
-        # FFmpeg knows LATM only by its frames, which may begin anywhere in the segment.
-        whole = {"analyzeduration": str(600 * av.time_base), "probesize": str(len(source) + 32)}
-        options |= whole if sound else {"codec_whitelist": _video_decoders()}
-        container = av.open(io.BytesIO(source), "r", options=options, metadata_errors="replace")
-        for track in () if sound else container.streams.audio:
-            track.discard = Discard.all
-        return container
-    return av.open(f"file:{source}", "r", options=options | {"protocol_whitelist": "file"}, metadata_errors="replace")
-
-
 @contextmanager
-def open_video(source: Path | bytes, threads: int = 1, *, deblock: bool = False) -> Iterator[Video]:
+def open_video(source: Path | bytes, threads: int = 1, *, deblock: bool = False, run_up: int = 0) -> Iterator[Video]:
     """Open a file, or a segment's bytes. Whatever goes wrong inside becomes a VideoError that gives the cause.
 
     Without `deblock` decoding is quicker, and leaves errors that only a close look would notice.
@@ -204,10 +220,12 @@ def open_video(source: Path | bytes, threads: int = 1, *, deblock: bool = False)
     try:
         if not (len(source) if isinstance(source, bytes) else source.stat().st_size):
             raise VideoError("is empty")
-        with open_container(source) as container:
-            yield Video(container, threads, source, deblock)
+        with closing(
+            open_stored(source, Multiplex(name=str(source) if isinstance(source, Path) else None))
+        ) as containers:
+            yield Video(containers, source, threads, deblock, run_up)
     except av.FFmpegError as error:
-        reason = error.strerror if isinstance(error, OSError) else f"is not a video that can be read ({error.strerror})"
-        raise VideoError(reason) from error
+        why = why_unreadable(error, source if isinstance(source, Path) else None)
+        raise VideoError(why if isinstance(error, OSError) else f"is not a video that can be read ({why})") from error
     except (FileNotFoundError, NotADirectoryError) as error:
         raise VideoError(error.strerror) from error

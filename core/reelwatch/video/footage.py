@@ -4,14 +4,17 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise, takewhile
+from itertools import chain, islice, pairwise, takewhile
 from typing import Self
 
 import av
 
 from reelwatch.model.errors import VideoError
+from reelwatch.model.ranges import Range, without
 from reelwatch.model.segment import MAX_SEGMENT_BYTES
 from reelwatch.video.decode import RATE, open_video
+from reelwatch.video.h26x import VideoPacket
+from reelwatch.video.packets import JITTER
 from reelwatch.video.picture import FINE_STEPS, REACH, Picture
 from reelwatch.video.sharp import Sharp
 from reelwatch.video.sound import Piece, read_sound
@@ -37,37 +40,51 @@ class Screening:
     looks: list[Picture]
     hold: float = 0.0
     """The longest that one frame is followed by no other."""
+    blind: tuple[Range, ...] = ()
+    """Where there is no picture to look at for longer than LOOK_INTERVAL."""
+    run_up: int = 0
 
 
-def screen(data: bytes) -> Screening:
+def screen(data: bytes, run_up: int = 0) -> Screening:
     """Decode I-frames, and between them only as much as it takes to look every LOOK_INTERVAL."""
     if len(data) > MAX_SEGMENT_BYTES:
         raise VideoError(f"has {len(data):,} bytes; the limit is {MAX_SEGMENT_BYTES:,}")
-    with open_video(data) as video:
+    with open_video(data, run_up=run_up) as video:
         groups = list(video.groups())
         if not groups:
             raise VideoError("has no I-frame")
-        last = max(groups[-1].packets, key=lambda packet: packet.pts or 0)
-        end = (last.pts or 0) + (last.duration or 0)
+        end = groups[-1].end
         if end * video.tick > MAX_SEGMENT_SECONDS:
             raise VideoError(f"lasts {end * video.tick:,.0f} s; the limit is {MAX_SEGMENT_SECONDS:.0f} s")
         looks: list[Picture] = []
         interval = LOOK_INTERVAL / video.tick
-        for group, until in zip(groups, [*(group.packets[0].pts or 0 for group in groups[1:]), end], strict=True):
+        shown = sorted((packet for group in groups for packet in group.packets), key=lambda packet: packet.pts or 0)
+        hold = max(((after.pts or 0) - (packet.pts or 0) for packet, after in pairwise(shown)), default=0)
+        # Where the frame rate varies, the last frame may stay as long as any other did.
+        latest = end + (min(hold, round(interval)) if hold * video.tick > JITTER else 0)
+        for group, until in zip(groups, [*(group.packets[0].pts or 0 for group in groups[1:]), latest], strict=True):
             if looks and until * video.tick - looks[-1].time <= LOOK_INTERVAL:
                 continue
             stamps = [packet.pts or 0 for packet in group.packets]
             wanted = _plan(sorted(stamp for stamp in stamps if stamp >= max(stamps[0], 0)), until, interval)
             needed = group.packets[: max(map(stamps.index, wanted), default=-1) + 1]
-            for frame in video.frames((packet, packet.pts in wanted) for packet in needed):
+            before = video.run_up(group) if video.needs_run_up(group) else ()
+            for frame in video.frames(chain(before, ((packet, packet.pts in wanted) for packet in needed))):
                 if frame.pts is not None and frame.pts in wanted:
                     looks.append(video.picture(frame, frame.pts * video.tick))
         if not looks:
             raise VideoError("has no frame that can be decoded")
-        lead = groups[0].skipped * (last.duration or 0)
-        shown = sorted(packet.pts or 0 for group in groups for packet in group.packets)
-        hold = max((after - stamp for stamp, after in pairwise(shown)), default=0) * video.tick
-        return Screening(-groups[0].shift * video.tick, lead * video.tick, end * video.tick, looks, hold)
+        timestamp, lead, duration, held = (
+            ticks * video.tick for ticks in (-groups[0].shift, groups[0].lead, end, hold)
+        )
+        return Screening(timestamp, lead, duration, looks, held, _blind(shown, looks, video.tick, duration), run_up)
+
+
+def _blind(shown: list[VideoPacket], looks: list[Picture], tick: float, duration: float) -> tuple[Range, ...]:
+    """Frames may be missing, or fail to decode. One that the video itself says stays long is still on view."""
+    lengths = {(packet.pts or 0) * tick: (packet.duration or 0) * tick for packet in shown}
+    unseen = without([(0.0, duration)], [(look.time, look.time + lengths[look.time]) for look in looks])
+    return tuple((start, end) for start, end in unseen if end - start > LOOK_INTERVAL)
 
 
 def _plan(shown: list[int], until: int, interval: float) -> list[int]:
@@ -91,6 +108,8 @@ class Footage:
     looks: list[Picture]
     timestamp: float
     """`start` on the video's own clock."""
+    run_up: int = 0
+    blind: tuple[Range, ...] = ()
     _pictures: dict[bool, list[Picture]] = field(default_factory=dict, repr=False)
     _spaced: list[Sharp] = field(default_factory=list, repr=False)
     _sharp: list[Sharp] = field(default_factory=list, repr=False)
@@ -100,7 +119,8 @@ class Footage:
     @classmethod
     def place(cls, data: bytes, screening: Screening, start: float) -> Self:
         looks = [replace(look, time=start + look.time) for look in screening.looks]
-        return cls(data, start, start + screening.duration, looks, screening.timestamp)
+        blind = tuple((start + first, start + last) for first, last in screening.blind)
+        return cls(data, start, start + screening.duration, looks, screening.timestamp, screening.run_up, blind)
 
     def pictures(self, exact: bool) -> list[Picture]:
         """The dense samples. `exact` decodes every frame, and gives each sample those around it."""
@@ -139,7 +159,10 @@ class Footage:
                 self._spaced.append(video.sharp(frame, self.start + time))
 
         decoded = list[Picture]()
-        with suppress(VideoError), open_video(self.data) as video:  # past any damage, what was decoded is used
+        with (
+            suppress(VideoError),
+            open_video(self.data, run_up=self.run_up) as video,
+        ):  # past any damage, what was decoded is used
             decoded += self._own(video.sample(rough=True, tap=keep))
         self._pictures[False] = decoded
 
@@ -153,7 +176,7 @@ class Footage:
 
         self._sharp, self._sharp_range = [], (sharp_from, self.end)
         short, decoded = self.end - self.start <= _MAX_EXACT_SECONDS, list[Picture]()
-        with suppress(VideoError), open_video(self.data, deblock=True) as video:
+        with suppress(VideoError), open_video(self.data, deblock=True, run_up=self.run_up) as video:
             for picture in self._own(video.sample(FINE_STEPS * RATE if short else 1, every=True, tap=keep)):
                 if short:
                     decoded.append(picture)

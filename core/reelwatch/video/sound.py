@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,11 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from reelwatch.model.errors import VideoError
-from reelwatch.video.decode import open_container
-from reelwatch.video.packets import demux, is_joinable, picture_track, timed_groups
+from reelwatch.video.containers import open_stored
+from reelwatch.video.h26x import VideoPacket
+from reelwatch.video.packets import Timing, demux, is_joinable, picture_track
 from reelwatch.video.picture import Floats
-from reelwatch.video.soundtrack import MAX_TRACKS, SoundPacket, Soundtrack, Timed, programs_of, seconds, sound_tracks
+from reelwatch.video.soundtrack import MAX_TRACKS, SoundPacket, Soundtrack, Timed, seconds, sound_tracks
 
 __all__ = ["MAX_TRACKS", "SAMPLE_RATE", "Piece", "read_sound"]
 
@@ -50,42 +51,54 @@ def read_sound(source: Path | bytes, origin: float, most_tracks: int = MAX_TRACK
 
     A segment's sound may begin before its pictures and end before or after them. Its neighbours have the rest.
     """
-    tracks: dict[int, _Track] = {}
-    with suppress(av.FFmpegError, OSError), open_container(source, sound=True) as container:
-        video = None
+    placer = _Placer()
+    with suppress(av.FFmpegError, OSError, VideoError), closing(open_stored(source, sound=True)) as containers:
+        for container in containers:
+            streams = dict(list(sound_tracks(container).items())[:most_tracks])
+            tracks = {number: _Track(number, stream, isinstance(source, bytes)) for number, stream in streams.items()}
+            with suppress(av.FFmpegError):
+                for number, time, packet in (
+                    placer.packets(container, streams) if streams or isinstance(source, Path) else ()
+                ):
+                    yield from tracks[number].take(packet, time - origin)
+            for track in tracks.values():
+                yield from track.finish()
+
+
+class _Placer:
+    """Timestamps for sound that run on across splices, and from one container to the next, as the pictures' do."""
+
+    def __init__(self) -> None:
+        self._timing = Timing()
+        self._zero: int | None = None
+
+    def packets(
+        self, container: InputContainer, streams: dict[int, AudioStream]
+    ) -> Iterator[tuple[int, float, SoundPacket]]:
+        """Each with its track's number and its timestamp."""
         with suppress(VideoError):
-            video = picture_track(container)
-        streams = dict(list(sound_tracks(container, video, programs_of(source)).items())[:most_tracks])
-        tracks = {number: _Track(number, stream, isinstance(source, bytes)) for number, stream in streams.items()}
-        for number, time, packet in _packets(container, video, streams) if streams else ():
-            yield from tracks[number].take(packet, time - origin)
-    for track in tracks.values():
-        yield from track.finish()
-
-
-def _packets(
-    container: InputContainer, video: VideoStream | None, streams: dict[int, AudioStream]
-) -> Iterator[tuple[int, float, SoundPacket]]:
-    """Each packet with its track's number and its timestamp, which runs on across splices as the pictures' does."""
-    if video is None or not is_joinable(container):
+            if is_joinable(container):
+                return self._beside(container, picture_track(container), streams)
         numbers = {stream.index: number for number, stream in streams.items()}
-        for packet in demux(container, *streams.values()):
-            yield numbers[packet.stream_index], seconds(packet, packet.pts), packet
-        return
-    soundtrack = Soundtrack(demux(container), video, streams, joinable=True)
-    tick, zero = float(video.time_base or 1), None
+        packets = demux(container, *streams.values()) if streams else ()
+        return ((numbers[packet.stream_index], seconds(packet, packet.pts), packet) for packet in packets)
 
-    def take(start: float, end: float) -> Iterator[tuple[int, float, SoundPacket]]:
-        for sound in soundtrack.take(keyframe, shift, start, end):
-            yield from ((sound.number, time, packet) for time, packet in sound.packets)
+    def _beside(
+        self, container: InputContainer, video: VideoStream, streams: dict[int, AudioStream]
+    ) -> Iterator[tuple[int, float, SoundPacket]]:
+        soundtrack = Soundtrack(demux(container), video, streams, joinable=True)
+        tick, keyframe = float(video.time_base or 1), None
 
-    for group in timed_groups(container, video, soundtrack.pictures()):
-        first, zero = zero is None, group.shift if zero is None else zero
-        keyframe, shift = group.packets[0], (group.shift - zero) * tick
-        end = max((packet.pts or 0) + (packet.duration or 0) for packet in group.packets)
-        yield from take(-inf if first else ((keyframe.pts or 0) - zero) * tick, (end - zero) * tick)
-    if zero is not None:
-        yield from take(inf, inf)
+        def take(keyframe: VideoPacket, start: float, end: float) -> Iterator[tuple[int, float, SoundPacket]]:
+            for sound in soundtrack.take(keyframe, shift, start, end):
+                yield from ((sound.number, time, packet) for time, packet in sound.packets)
+
+        for group in self._timing.groups(container, video, soundtrack.pictures()):
+            first, zero = self._zero is None, group.shift if self._zero is None else self._zero
+            self._zero, keyframe, shift = zero, group.packets[0], (group.shift - zero) * tick
+            yield from take(keyframe, -inf if first else ((keyframe.pts or 0) - zero) * tick, (group.end - zero) * tick)
+        if keyframe is not None:
+            yield from take(keyframe, inf, inf)
 
 
 def _has_latm_setup(packet: SoundPacket) -> bool:

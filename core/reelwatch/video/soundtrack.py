@@ -1,10 +1,9 @@
 """Finds the packets of sound that go with some pictures, and puts them on the pictures' clock. Nothing is decoded."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import inf
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import av
@@ -12,8 +11,8 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from reelwatch.video.packets import SPLICE_SECONDS, VideoPacket
-from reelwatch.video.programs import Program, program_maps
+from reelwatch.video.h26x import VideoPacket
+from reelwatch.video.packets import SPLICE_SECONDS
 
 SoundPacket: TypeAlias = "av.Packet[AudioStream]"
 Timed: TypeAlias = "tuple[float, SoundPacket]"
@@ -21,8 +20,6 @@ Timed: TypeAlias = "tuple[float, SoundPacket]"
 MAX_TRACKS = 8
 FIRST_TRACK_ID = 0x1E50
 """Segments give a track this id plus its number, since a track with nothing in it may be left out."""
-HEAD_BYTES = 4 << 20
-"""Program maps come twice a second or more, so this holds them all at up to 64 Mbit/s."""
 MAX_HELD_BYTES = 32 << 20
 """The most sound that waits for its pictures, and the most video that waits for its sound."""
 MAX_STEP_BACK = 0.25
@@ -46,22 +43,9 @@ class Sound(NamedTuple):
         return self._replace(packets=[(time + seconds, packet) for time, packet in self.packets])
 
 
-def programs_of(source: Path | bytes) -> Iterator[Program]:
-    """The programs that a transport stream names near its start. Nothing is read until they are asked for."""
-    if isinstance(source, Path):
-        with source.open("rb") as file:
-            source = file.read(HEAD_BYTES)
-    yield from (program for _, program in program_maps(source[:HEAD_BYTES]))
-
-
-def sound_tracks(
-    container: InputContainer, video: VideoStream | None, programs: Iterable[Program] = ()
-) -> dict[int, AudioStream]:
-    """The tracks that can be decoded, by their numbers. Of a multiplex, only those of the video's program."""
+def sound_tracks(container: InputContainer) -> dict[int, AudioStream]:
+    """The tracks that can be decoded, by their numbers."""
     tracks = [track for track in container.streams.audio if track.codec_context is not None]
-    if video and container.format.name == "mpegts" and len(tracks) + len(container.streams.video) > 2:
-        own = next((program.tracks for program in programs if video.id in program.tracks), None)
-        tracks = [track for track in tracks if own is None or track.id in own]
     if all(0 <= track.id - FIRST_TRACK_ID < MAX_TRACKS for track in tracks):
         return {track.id - FIRST_TRACK_ID: track for track in tracks}
     return dict(enumerate(tracks[:MAX_TRACKS]))

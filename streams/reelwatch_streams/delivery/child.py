@@ -54,7 +54,7 @@ def take(monitor: "Monitor", item: Segment | End) -> Reply:
     start, timestamp = float(clock.end - clock.duration), float(clock.timestamp - clock.duration)
     wall = clock.wall(start)
     placement = Placement(start, float(clock.end), wall and float(wall), timestamp, float(stats["gap_seconds"]))
-    return Reply(alerts, snapshot, monitor.lookback(stream), stats, placement=placement)
+    return Reply(alerts, snapshot, monitor.lookback(stream), stats, placement=placement, blind=monitor.blind(stream))
 
 
 def list_open(scratch: "Monitor", stream: str, snapshot: bytes) -> list[Alert]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from reelwatch.model.alert import Alert
 from reelwatch.model.explanation import Explanation
+from reelwatch.model.ranges import Range
 from reelwatch.model.segment import End, Segment
 from reelwatch.model.updates import Update
 from reelwatch_streams.wire.stream_state import Placement
@@ -57,4 +58,6 @@ class Reply:
     """Why the segment did not match, from a process that was started to explain."""
     placement: Placement | None = None
     """Where the segment lay, if it was monitored."""
+    blind: Sequence[Range] = ()
+    """Where within it there was no picture to look at."""
     learned: Sequence[Update] = ()

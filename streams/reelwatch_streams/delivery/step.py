@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from reelwatch.model.alert import EndReason
-from reelwatch.model.segment import End, Segment
+from reelwatch.model.segment import End, Lost, Segment
 from reelwatch_streams.delivery import hangs, watch_log
 from reelwatch_streams.delivery.asking import Asker
 from reelwatch_streams.delivery.draft import Draft
@@ -15,7 +15,7 @@ from reelwatch_streams.delivery.protocol import Reply
 from reelwatch_streams.delivery.streams import Stream
 from reelwatch_streams.settings import MonitorSettings
 from reelwatch_streams.wire.notices import DownReason
-from reelwatch_streams.wire.records import Lost, Record, RecordError, decode
+from reelwatch_streams.wire.records import Record, RecordError, decode
 from reelwatch_streams.wire.stream_state import Placement, Recent, WatchLog
 
 log = logging.getLogger(__name__)
@@ -132,6 +132,8 @@ class Step:
     def _accept(self, segment: Segment, offset: int, reply: Reply, placement: Placement, fault: str | None) -> None:
         draft, state = self._draft, self._draft.state
         draft.note(*watch_log.watch(state.watch_log, segment, placement, state.timestamp, fault))
+        if not fault:  # which is a gap already
+            draft.note(*watch_log.blind(draft.state.watch_log, segment.stream, reply.blind, state.timestamp))
         draft.report(reply.alerts)
         recent = (*state.recent, Recent(offset, segment.epoch, segment.sequence)) if reply.lookback else ()
         draft.change(snapshot=reply.snapshot, recent=recent[-reply.lookback :], hangs=hangs.after_success(state.hangs))

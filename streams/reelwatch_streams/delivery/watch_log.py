@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from reelwatch.model.ranges import Range
 from reelwatch.model.segment import Segment
 from reelwatch_streams.wire.notices import Down, DownReason, Gap, GapReason, Notice, Up
 from reelwatch_streams.wire.stream_state import Placement, WatchLog
@@ -77,6 +79,12 @@ def watch(log: WatchLog, segment: Segment, placement: Placement, time: float, ca
     if fault_goes_on and placement.end - since < TELL_SECONDS - JITTER:
         return log, notices
     return replace(log, fault_since=placement.end), notices + _catalog_gap(log, stream, time)
+
+
+def blind(log: WatchLog, stream: str, ranges: Iterable[Range], time: float) -> Entry:
+    """Within the segment that was just monitored, these times had no picture to look at."""
+    cause = "frames are missing or cannot be decoded"
+    return log, [notice for start, end in ranges for notice in _gap(log, stream, start, end, "missing", cause, time)]
 
 
 def set_aside(log: WatchLog, segment: Segment, cause: str | None, duration: float, time: float) -> Entry:

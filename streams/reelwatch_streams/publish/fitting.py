@@ -4,10 +4,9 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from reelwatch.model.segment import MAX_SEGMENT_BYTES, Segment
+from reelwatch.model.segment import MAX_SEGMENT_BYTES, Lost, Segment
 from reelwatch.sources.splitting import split
 from reelwatch_streams.support.tasks import SerialThread
-from reelwatch_streams.wire.records import Lost
 
 log = logging.getLogger(__name__)
 

@@ -1,12 +1,12 @@
 """The records of the segment topic: segments, and control records that close a stream."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from reelwatch.model.alert import EndReason
 from reelwatch.model.errors import ReelwatchError
-from reelwatch.model.segment import End, Segment
+from reelwatch.model.segment import End, Lost, Segment
 
 MAX_NAME_BYTES = 255
 MAX_CAUSE_BYTES = 1000
@@ -44,19 +44,6 @@ class Record:
     timestamp: float
 
 
-@dataclass(frozen=True, slots=True)
-class Lost(Segment):
-    """Stands for a segment whose video the publisher could not send. It has no data."""
-
-    cause: str = ""
-    duration: float | None = None
-
-    @classmethod
-    def of(cls, segment: Segment, cause: str, duration: float | None) -> Self:
-        kept = {item.name: getattr(segment, item.name) for item in fields(Segment) if item.name != "data"}
-        return cls(**kept, data=b"", cause=cause, duration=duration)
-
-
 def check_stream_name(name: str) -> str:
     if not name.isprintable() or not 0 < len(name.encode()) <= MAX_NAME_BYTES:
         raise RecordError(f"a stream's name is 1 to {MAX_NAME_BYTES} bytes of printable UTF-8, not {name[:60]!r}")
@@ -79,6 +66,7 @@ def encode(item: Segment | End) -> Payload:
         "wall-time": item.wall_time,
         "discontinuity": 1 if item.discontinuity else None,
         "learn": item.learn,
+        "run-up": item.run_up or None,
     }
     if isinstance(item, Lost):
         headed |= {"lost": item.cause, "duration": item.duration}
@@ -113,6 +101,7 @@ def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
         wall_time=wall_time,
         discontinuity=headers.get("discontinuity") == b"1",
         learn=_number(headers, "learn", MAX_SECONDS),
+        run_up=int(_number(headers, "run-up", 10**6) or 0),
     )
     if "lost" in headers and not segment.data:
         cause = headers["lost"][:MAX_CAUSE_BYTES].decode(errors="replace")
