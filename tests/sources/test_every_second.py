@@ -27,7 +27,7 @@ ENCODINGS = {
     "intra refresh": {"params": REFRESH},
     "quick intra refresh": {"gop": 12, "params": REFRESH},
     "slow intra refresh": {"gop": 250, "params": REFRESH},
-    "intra refresh with B-frames": {"gop": 25, "b_frames": 2, "params": REFRESH + ":b-pyramid=none"},
+    "intra refresh with B-frames": {"gop": 14, "b_frames": 2, "params": REFRESH + ":b-pyramid=none"},
     "HEVC with long leading runs": {
         "codec": "libx265",
         "gop": 48,

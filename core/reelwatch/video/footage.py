@@ -12,9 +12,9 @@ import av
 from reelwatch.model.errors import VideoError
 from reelwatch.model.ranges import Range, without
 from reelwatch.model.segment import MAX_SEGMENT_BYTES
-from reelwatch.video.decode import RATE, open_video
+from reelwatch.video.decode import RATE, Video, open_video
 from reelwatch.video.h26x import VideoPacket
-from reelwatch.video.packets import JITTER
+from reelwatch.video.packets import JITTER, Group
 from reelwatch.video.picture import FINE_STEPS, REACH, Picture
 from reelwatch.video.sharp import Sharp
 from reelwatch.video.sound import Piece, read_sound
@@ -50,7 +50,7 @@ def screen(data: bytes, run_up: int = 0) -> Screening:
     if len(data) > MAX_SEGMENT_BYTES:
         raise VideoError(f"has {len(data):,} bytes; the limit is {MAX_SEGMENT_BYTES:,}")
     with open_video(data, run_up=run_up) as video:
-        groups = list(video.groups())
+        groups = _independent_groups(video)
         if not groups:
             raise VideoError("has no I-frame")
         end = groups[-1].end
@@ -78,6 +78,17 @@ def screen(data: bytes, run_up: int = 0) -> Screening:
             ticks * video.tick for ticks in (-groups[0].shift, groups[0].lead, end, hold)
         )
         return Screening(timestamp, lead, duration, looks, held, _blind(shown, looks, video.tick, duration), run_up)
+
+
+def _independent_groups(video: Video) -> list[Group]:
+    """The groups of an intra refresh count as one, since each needs the one before."""
+    groups: list[Group] = []
+    for group in video.groups():
+        if groups and not group.lead and video.needs_run_up(group):
+            groups[-1].packets.extend(group.packets)
+        else:
+            groups.append(group)
+    return groups
 
 
 def _blind(shown: list[VideoPacket], looks: list[Picture], tick: float, duration: float) -> tuple[Range, ...]:
