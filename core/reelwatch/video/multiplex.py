@@ -179,5 +179,5 @@ def _in_step(chunks: Iterable[bytes]) -> Iterator[Packets]:
                 break
             stride = 0
         rest = data[at:] if stride else data[max(at, len(data) - 4 * _STRIDES[-1]) :]
-    if stride and len(rest) >= PACKET_BYTES:
+    if stride and len(rest) >= PACKET_BYTES and rest[0] == SYNC:
         yield np.frombuffer(rest, np.uint8, PACKET_BYTES)[None]
