@@ -1,6 +1,7 @@
 """A web server on loopback that serves a folder."""
 
 import re
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import unquote, urlsplit
@@ -14,6 +15,10 @@ class WebServer(ThreadingHTTPServer):
         self.redirects = {}
         self.honours_ranges = True
         self.requests = []
+        self.headers = {}
+        """The headers of the last request for each name."""
+        self.answers = {}
+        """For a name, an iterator of what to answer before the file: a status, a body, or (status, body, headers)."""
         Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -25,9 +30,15 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         name = unquote(urlsplit(self.path).path)[1:]
         self.server.requests.append(name)
+        self.server.headers[name] = self.headers
+        answer = next(self.server.answers.get(name, iter(())), None)
         file = self.server.folder / name
         span = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
-        if name in self.server.redirects:
+        if isinstance(answer, int):
+            self._answer(answer, b"", {})
+        elif answer is not None:
+            self._answer(*((200, answer, {}) if isinstance(answer, bytes) else answer))
+        elif name in self.server.redirects:
             self._answer(302, b"", {"Location": self.server.redirects[name]})
         elif not file.is_file():
             self._answer(404, b"", {})
@@ -40,10 +51,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, status, body, headers):
         self.send_response(status)
-        for name, value in {**headers, "Content-Length": len(body)}.items():
-            self.send_header(name, value)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            if value is not None:
+                self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        with suppress(ConnectionError):  # the client has had enough
+            self.wfile.write(body)
 
     def log_message(self, *_):
         pass

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from reelwatch.sources.follow import read_segments
-from reelwatch.sources.locations import Fetcher
+from reelwatch.sources.http import Fetcher
 from reelwatch.sources.mpegts import cut_at
 from reelwatch.video.sound import read_sound
 from tests.sources.following import placed
@@ -166,7 +166,9 @@ def test_sound_that_fails_costs_one_warning_and_no_video(tmp_path, web, caplog, 
         playlist(tmp_path, '#EXT-X-KEY:METHOD=AES-128,URI="key"', *entries, END, name="a.m3u8")
     over, read = Event(), Fetcher.read
     if fault == "hangs":
-        monkeypatch.setattr(Fetcher, "read", lambda *given: ("/a0." in given[1] and over.wait(), read(*given))[1])
+        monkeypatch.setattr(
+            Fetcher, "read", lambda *given, **more: ("/a0." in given[1] and over.wait(), read(*given, **more))[1]
+        )
     segments = list(read_segments(f"{web.url}/tv.m3u8".replace("//", "//user:s3cret@")))
     over.set()
     assert segments == list(read_segments(str(tmp_path / "v.m3u8"), "tv"))

@@ -11,6 +11,7 @@ from reelwatch.model.errors import VideoError
 from reelwatch.sources import hls
 from reelwatch.sources.follow import follow_source, read_segments
 from reelwatch.sources.outages import Outage, retrying
+from reelwatch.sources.source import Source
 from tests.sources.following import placed
 from tests.sources.test_hls import END, NOON, playlist, summary
 from tests.video import numbered
@@ -65,7 +66,7 @@ def test_a_restart_is_seen_whatever_it_numbers_from_and_its_gap_is_counted(tmp_p
 @pytest.mark.parametrize(("content", "expected"), [("a", ["c"]), ("new", ["new", "b", "c"])])
 def test_the_bytes_tell_a_restart_from_a_stale_playlist(tmp_path, content, expected):
     fetcher = hls.Fetcher()
-    follower = hls.PlaylistReader(playlist(tmp_path, "a.ts", "b.ts", END), "tv", fetcher)
+    follower = hls.PlaylistReader(Source(playlist(tmp_path, "a.ts", "b.ts", END)), "tv", fetcher)
     assert len(list(follower.segments())) == 2
     playlist(tmp_path, "a.ts", END)
     (tmp_path / "a.ts").write_text(content)

@@ -11,7 +11,8 @@ import av
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
-from reelwatch.sources.locations import Fetcher, describe, resolve
+from reelwatch.sources.http import Fetcher
+from reelwatch.sources.locations import describe, resolve
 from reelwatch.sources.muxing import Cut, is_in_band, mux
 from reelwatch.sources.remux import unpacked
 from reelwatch.sources.renditions import SoundRendition

@@ -11,11 +11,11 @@ from reelwatch.model.segment import Lost, Segment
 from reelwatch.sources.connections import SCHEMES, check_usable
 from reelwatch.sources.dubbing import Dubber
 from reelwatch.sources.hls import PlaylistReader
+from reelwatch.sources.http import Fetcher, check_on_air
 from reelwatch.sources.live import Receiver
 from reelwatch.sources.locations import (
     STDIN,
     TIMEOUT_SECONDS,
-    Fetcher,
     UnreachableError,
     describe,
     is_remote,
@@ -92,9 +92,9 @@ def _receive(source: Source, stream: str, timeout: float, stop: Event) -> Iterat
 
 
 def _fetch(source: Source, stream: str, timeout: float, stop: Event, live: Event) -> Iterator[Segment | Outage]:
-    with closing(Fetcher(timeout)) as fetcher, closing(Dubber(source.location, fetcher)) as dubber:
+    with closing(Fetcher(source, timeout)) as fetcher, closing(Dubber(source.location, fetcher)) as dubber:
         reader, realigner = (
-            PlaylistReader(source.location, stream, fetcher, dubber.follow),
+            PlaylistReader(source, stream, fetcher, dubber.follow),
             Realigner(Multiplex(source.program, str(source))),
         )
 
@@ -125,6 +125,7 @@ def _names_playlist(source: str, fetcher: Fetcher) -> bool:
     if not is_remote(source) and Path(source).is_fifo():  # looking would use up its bytes
         return False
     head, _ = fetcher.read(source, range(64))
+    check_on_air(head, source)
     if not head:
         raise VideoError(f"{describe(source)}: the file is empty")
     return is_playlist(head)

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
 from reelwatch.sources.cursor import PlaylistCursor
-from reelwatch.sources.locations import Fetcher, MissingError, describe, is_remote, resolve
+from reelwatch.sources.http import Fetcher
+from reelwatch.sources.locations import MissingError, describe, is_remote, resolve
 from reelwatch.sources.playlist import (
     ListedSegment,
     MasterPlaylist,
@@ -17,6 +18,7 @@ from reelwatch.sources.playlist import (
     is_playlist,
     parse_playlist,
 )
+from reelwatch.sources.source import Source
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +34,11 @@ class PlaylistReader:
     """
 
     def __init__(
-        self, source: str, stream: str, fetcher: Fetcher, on_master: Callable[[str, list[str]], None] | None = None
+        self, source: Source, stream: str, fetcher: Fetcher, on_master: Callable[[str, list[str]], None] | None = None
     ) -> None:
         self._on_master = on_master
-        self._source, self._stream, self._fetcher = source, stream, fetcher
-        self._location = source
+        self._source, self._stream, self._fetcher = source.location, stream, fetcher
+        self._location = source.location
         """What the media playlist's URIs are relative to."""
         self._cursor = PlaylistCursor(self._checksum)
         self._header: Resource | None = None

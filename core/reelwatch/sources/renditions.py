@@ -7,10 +7,12 @@ from threading import Condition, Thread
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
 from reelwatch.sources.hls import PlaylistReader
-from reelwatch.sources.locations import Fetcher, describe
+from reelwatch.sources.http import Fetcher
+from reelwatch.sources.locations import describe
 from reelwatch.sources.outages import Outage, retrying
 from reelwatch.sources.playlist import ListedSegment
 from reelwatch.sources.sound_segments import SoundQueue, SoundSegment, Span
+from reelwatch.sources.source import Source
 from reelwatch.video.soundtrack import Sound
 
 LIVE_PATIENCE, RECORDED_PATIENCE = 0.5, 2.0
@@ -25,7 +27,7 @@ class SoundRendition(PlaylistReader):
     """Reads ahead of the video by a little. `complain` is told of whatever goes wrong."""
 
     def __init__(self, source: str, fetcher: Fetcher, complain: Callable[[str], None]) -> None:
-        super().__init__(source, "", fetcher)
+        super().__init__(Source(source), "", fetcher)
         self._complain = complain
         self._queue = SoundQueue()
         self._changed = Condition()
