@@ -1,13 +1,16 @@
 """Every protocol, from a real server."""
 
+import random
 import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
+from reelwatch.sources.connections import _srt
 from tests.sources.following import Following, placed
 from tests.sources.servers import KEY, PASSPHRASE, PASSWORD, USER, MediaMtx, Program, encoder, free_port
 from tests.video import numbered
@@ -98,3 +101,33 @@ def test_tls_needs_a_trusted_certificate(tmp_path, clip, monkeypatch):
         monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "server.crt"))
         for source in followed:
             source.until_up(1)
+
+
+def arguments_of_children():
+    children = " ".join(file.read_text() for file in Path("/proc/self/task").glob("*/children")).split()
+    return {int(child): Path(f"/proc/{child}/cmdline").read_bytes() for child in children}
+
+
+def test_srt_passes_every_byte_and_puts_no_secret_in_arguments(tmp_path):
+    address = f"srt://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    query = "passphrase=s3cret'[a]:b,c;d\\e=f&streamid=#!::r=s3cret,m=request"
+    sent = tmp_path / "sent"
+    sent.write_bytes(random.Random(0).randbytes(1316 * 100))
+    paced = "-re", "-stream_loop", "-1", "-f", "u8", "-i", sent, "-c", "copy", "-f", "u8"
+    with Program("ffmpeg", "-v", "fatal", *paced, f"{address}?mode=listener&{query}").start() as sender:
+        with closing(_srt(f"{address}?connect_timeout=30000&{query}", 30)) as chunks:
+            received = b""
+            while len(received) < 20_000:
+                received += next(chunks)
+            arguments = arguments_of_children()
+        del arguments[sender.process.pid]
+    assert received in sent.read_bytes() * 2
+    assert any(b"ffmpeg" in line for line in arguments.values())
+    assert not any(b"s3cret" in line for line in arguments.values())
+
+
+def test_rtp_from_a_real_encoder(clip):
+    address = f"rtp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    with Following(f"{address}?localaddr=127.0.0.1") as source, encoder(clip, "-f", "rtp_mpegts", address).start():
+        source.until_up()
+    assert [unseen for _, unseen, _ in placed(source.segments[:2])] == [0, 0]

@@ -1,22 +1,24 @@
-"""Opens the sources that push their video: RTSP, RTMP, SRT, UDP and standard input."""
+"""Opens the sources that push their video: RTSP, RTMP, SRT, UDP, RTP and standard input."""
 
 import os
+import re
 import select
 import shutil
 import subprocess
 import weakref
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import av
 
 from reelwatch.model.errors import VideoError
 from reelwatch.sources.locations import STDIN, scheme, tls_options
+from reelwatch.sources.rtp import transport_stream
 from reelwatch.sources.source import Source
 from reelwatch.video.containers import Containers, open_flow
 from reelwatch.video.multiplex import Multiplex
 
-SCHEMES = "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp"
+SCHEMES = "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "rtp"
 
 _STDIN_FORMATS = "mpegts,mpeg,flv,mov,mp4,matroska,webm,nut,h264,hevc"
 """None of these can name another file or address."""
@@ -67,20 +69,21 @@ def _stdin() -> Generator[bytes, None, None]:
 def _udp(source: str, timeout: float) -> Generator[bytes, None, None]:
     options = {"protocol_whitelist": "udp", "raw_packet_size": str(_CHUNK_BYTES), "probesize": "32"}
     options |= {"buffer_size": str(8 << 20), "fifo_size": str((32 << 20) // 188), "overrun_nonfatal": "1"}
-    with av.open(_url(source), "r", "data", container_options=options, timeout=timeout) as datagrams:
-        yield from map(bytes, datagrams.demux())
+    url = "udp" + source[source.index("://") :]
+    with av.open(url, "r", "data", container_options=options, timeout=timeout) as datagrams:
+        yield from transport_stream(map(bytes, datagrams.demux()))
 
 
 def _srt(source: str, timeout: float) -> Generator[bytes, None, None]:
     """PyAV is built without SRT, so the ffmpeg program passes the bytes on. What it says would quote the URL."""
-    command = ["ffmpeg", "-nostdin", "-loglevel", "quiet", "-probesize", "32", "-raw_packet_size", str(_CHUNK_BYTES)]
-    patience = str(round(2e6 * timeout))  # with these it ends by itself even if this process is killed
-    command += ["-timeout", patience, "-listen_timeout", patience, "-f", "data", "-i", _url(source)]
-    command += ["-map", "0", "-c", "copy", "-flush_packets", "1", "-f", "data", "pipe:1"]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, process_group=0) as relay:
+    command = ["ffmpeg", "-nostdin", "-loglevel", "quiet", "-probesize", "32", "-f", "lavfi", "-graph_file", "pipe:0"]
+    command += ["-i", "srt", "-c", "copy", "-flush_packets", "1", "-f", "u8", "pipe:1"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0) as relay:
         kill = weakref.finalize(relay, relay.kill)  # at exit too
-        assert relay.stdout
+        assert relay.stdin and relay.stdout
+        with suppress(BrokenPipeError), relay.stdin:
+            relay.stdin.write(_relay_graph(source, timeout))
         heard = False
         try:
             while select.select([relay.stdout], [], [], timeout)[0]:
@@ -93,6 +96,18 @@ def _srt(source: str, timeout: float) -> Generator[bytes, None, None]:
             raise TimeoutError
         finally:
             kill()
+
+
+def _relay_graph(source: str, timeout: float) -> bytes:
+    """A filter graph that reads a URL's bytes as 8-bit sound, which leaves them as they are.
+
+    Other users can read a process's arguments. A graph can come through a pipe, and so keeps the URL out of them.
+    """
+    patience = round(2e6 * timeout)  # with these the relay ends by itself even if this process is killed
+    url = f"{_url(source)}{'&' if '?' in source else '?'}timeout={patience}&listen_timeout={patience}"
+    for _ in ("as an option", "as part of a graph"):
+        url = re.sub(r"\W", r"\\\g<0>", url)
+    return os.fsencode(f"amovie=format_name=u8:filename={url}")
 
 
 def _ffmpeg_protocols() -> list[str]:
