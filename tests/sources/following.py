@@ -4,7 +4,7 @@ import os
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from reelwatch.sources.follow import follow_source
+from reelwatch.sources.follow import follow_source, read_segments
 from reelwatch.sources.outages import Outage
 from reelwatch.video.clock import Clock
 from reelwatch.video.footage import screen
@@ -62,3 +62,8 @@ def stdin(descriptor):
     finally:
         os.dup2(kept, 0)
         os.close(kept)
+
+
+def piped(path):
+    with path.open("rb") as file, stdin(file.fileno()):
+        return list(read_segments("-"))

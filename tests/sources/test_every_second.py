@@ -13,7 +13,7 @@ from reelwatch.sources.follow import read_segments
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.footage import JITTER, LOOK_INTERVAL, Footage, screen
-from tests.sources.following import stdin
+from tests.sources.following import piped
 from tests.video.fields import write_fields
 from tests.video.numbered import number, write
 
@@ -82,11 +82,6 @@ def check_whole(segments, lost, error=0, most_gaps=0):
         expected = [first + 25 * (picture.time - placed[0].start) for picture in pictures]
         assert [number(picture.luma) for picture in pictures] == approx(expected, abs=error + 0.6)
     return first
-
-
-def piped(path):
-    with path.open("rb") as file, stdin(file.fileno()):
-        return list(read_segments("-"))
 
 
 def added(path):
