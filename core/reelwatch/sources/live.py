@@ -14,7 +14,7 @@ from av.video.stream import VideoStream
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import MAX_SEGMENT_BYTES, Segment
-from reelwatch.sources.connections import connect
+from reelwatch.sources.connections import WebFeed, connect
 from reelwatch.sources.locations import STDIN
 from reelwatch.sources.muxing import is_in_band, mux
 from reelwatch.sources.outages import Arrivals
@@ -34,7 +34,8 @@ MAX_GROUP_SECONDS = 60
 class Receiver:
     """One live source. Its sequence numbers and stream time run on from each connection to the next."""
 
-    def __init__(self, source: Source, stream: str, timeout: float, stop: Event) -> None:
+    def __init__(self, source: Source, stream: str, timeout: float, stop: Event, web: WebFeed | None = None) -> None:
+        self._web = web
         self._source, self._stream, self._timeout, self._stop = source, stream, timeout, stop
         self._piped, self._multiplex = source.location == STDIN, Multiplex(source.program, str(source))
         self._sequence = 0
@@ -51,7 +52,7 @@ class Receiver:
         self._timestamp = self._error = None
         self._heard_at = self._keyframe_at = time.monotonic()
         try:
-            with closing(connect(self._source, self._timeout, self._check, self._multiplex)) as containers:
+            with closing(connect(self._source, self._timeout, self._check, self._multiplex, self._web)) as containers:
                 for container in containers:
                     check_program(self._source, container)
                     note_assumed_rate(container, str(self._source))

@@ -13,9 +13,9 @@ from reelwatch.model.errors import VideoError
 from reelwatch.model.ranges import Range
 from reelwatch.model.segment import Lost, Segment
 from reelwatch.sources.files import open_file
-from reelwatch.sources.locations import is_remote
 from reelwatch.sources.muxing import Cut, mux
 from reelwatch.sources.source import Source
+from reelwatch.sources.web_file import WebFile
 from reelwatch.video.containers import open_segment
 from reelwatch.video.faults import note_assumed_rate, promised_seconds, truncation, why_unreadable
 from reelwatch.video.multiplex import Multiplex
@@ -29,13 +29,13 @@ REACH_SECONDS = 60.0
 """How far after its pictures a file's sound is looked for."""
 
 
-def cut_segments(source: Source, stream: str) -> Iterator[Segment]:
-    """Segments of about SEGMENT_SECONDS, or of one group of pictures where that is longer."""
+def cut_segments(source: Source, stream: str, web: WebFile | None = None) -> Iterator[Segment]:
+    """Segments of about SEGMENT_SECONDS, or of one group of pictures where that is longer. A URL comes as `web`."""
     sequence, end, timing = 0, 0.0, Timing()
-    path = None if is_remote(source.location) else Path(source.location)
+    path = None if web else Path(source.location)
     piped = bool(path and path.is_fifo())
     try:
-        with closing(open_file(source, Multiplex(source.program, str(source)))) as containers:
+        with closing(open_file(source, Multiplex(source.program, str(source)), web)) as containers:
             for container in containers:
                 check_program(source, container)
                 note_assumed_rate(container, str(source))
