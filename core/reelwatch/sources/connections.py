@@ -1,4 +1,4 @@
-"""Opens the sources that push their video: RTSP, RTMP, SRT, UDP, RTP and standard input."""
+"""Opens the sources that push their video: RTSP, RTMP, SRT, UDP, RTP, endless HTTP and standard input."""
 
 import os
 import re
@@ -12,9 +12,11 @@ from contextlib import closing, suppress
 import av
 
 from reelwatch.model.errors import VideoError
+from reelwatch.sources.http import Fetcher
 from reelwatch.sources.locations import STDIN, scheme, tls_options
 from reelwatch.sources.rtp import transport_stream
 from reelwatch.sources.source import Source
+from reelwatch.sources.web_file import WebFile, without_location
 from reelwatch.video.containers import Containers, open_flow
 from reelwatch.video.multiplex import Multiplex
 
@@ -26,6 +28,21 @@ _PROBE = {"analyzeduration": "1000000", "fpsprobesize": "0"}
 _CHUNK_BYTES = 1 << 16
 
 
+class WebFeed:
+    """Endless MPEG-TS over HTTP. Providers count connections, so the one that showed what it is is used first."""
+
+    def __init__(self, first: WebFile, url: str, fetcher: Fetcher) -> None:
+        self._unused, self._url, self._fetcher = [first], url, fetcher
+
+    def chunks(self) -> Generator[bytes, None, None]:
+        """One connection."""
+        try:
+            with closing(self._unused.pop() if self._unused else WebFile(self._url, self._fetcher)) as web:
+                yield from web.chunks()
+        except VideoError as error:
+            raise VideoError(without_location(error)) from None
+
+
 def check_usable(source: str) -> None:
     """Refuse at once what no retry would put right."""
     if scheme(source) == "srt" and "srt" not in _ffmpeg_protocols():
@@ -34,7 +51,9 @@ def check_usable(source: str) -> None:
         raise VideoError("standard input is a terminal; pipe video into it")
 
 
-def connect(source: Source, timeout: float, check: Callable[[], None], multiplex: Multiplex) -> Containers:
+def connect(
+    source: Source, timeout: float, check: Callable[[], None], multiplex: Multiplex, web: WebFeed | None
+) -> Containers:
     """One connection. `check` is called as bytes come, and may raise."""
     location = source.location
     if scheme(location).startswith(("rtsp", "rtmp")):
@@ -45,7 +64,8 @@ def connect(source: Source, timeout: float, check: Callable[[], None], multiplex
             yield container
         return
     piped = location == STDIN
-    with closing(_stdin() if piped else (_srt if scheme(location) == "srt" else _udp)(location, timeout)) as chunks:
+    receive = _srt if scheme(location) == "srt" else _udp
+    with closing(web.chunks() if web else _stdin() if piped else receive(location, timeout)) as chunks:
         options = {"format_whitelist": _STDIN_FORMATS} | _PROBE
         yield from open_flow(_checked(chunks, check), multiplex, options, None if piped else "mpegts")
 

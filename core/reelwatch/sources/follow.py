@@ -2,35 +2,33 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import Path
 from threading import Event
-from urllib.parse import unquote
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Lost, Segment
-from reelwatch.sources.connections import SCHEMES, check_usable
+from reelwatch.sources.connections import SCHEMES, WebFeed, check_usable
 from reelwatch.sources.dubbing import Dubber
 from reelwatch.sources.hls import PlaylistReader
-from reelwatch.sources.http import Fetcher, check_on_air
+from reelwatch.sources.http import Fetcher
+from reelwatch.sources.kinds import Kind, may_come_up, recognise
 from reelwatch.sources.live import Receiver
 from reelwatch.sources.locations import (
     STDIN,
     TIMEOUT_SECONDS,
-    UnreachableError,
-    describe,
     is_remote,
     public_parts,
     scheme,
+    stem,
 )
 from reelwatch.sources.outages import Outage, retrying
-from reelwatch.sources.playlist import is_playlist
 from reelwatch.sources.read_ahead import read_ahead
 from reelwatch.sources.realign import Realigner
 from reelwatch.sources.remux import cut_segments
 from reelwatch.sources.source import Source
+from reelwatch.sources.web_file import WebFile
 from reelwatch.video.multiplex import Multiplex
-
-_PLAYLIST_SUFFIXES = ".m3u8", ".m3u"
 
 
 def stream_name(source: str | Source) -> str:
@@ -42,8 +40,7 @@ def stream_name(source: str | Source) -> str:
 def _name(source: str) -> str:
     if "://" not in source:
         return "stdin" if source == STDIN else Path(source).stem
-    host, path = public_parts(source)
-    return PurePosixPath(unquote(path.removesuffix("..."))).stem or host or scheme(source)
+    return stem(source) or public_parts(source)[0] or scheme(source)
 
 
 def read_segments(source: str | Source, stream: str | None = None) -> Iterator[Segment]:
@@ -82,50 +79,55 @@ def follow_source(
         yield from _fetch(source, stream, timeout, stop, live)
 
 
-def _receive(source: Source, stream: str, timeout: float, stop: Event) -> Iterator[Segment | Outage]:
+def _receive(
+    source: Source, stream: str, timeout: float, stop: Event, web: WebFeed | None = None
+) -> Iterator[Segment | Outage]:
     check_usable(source.location)
     piped = source.location == STDIN
-    receiver = Receiver(source, stream, timeout, stop)
+    receiver = Receiver(source, stream, timeout, stop, web)
     items = receiver.segments() if piped else retrying(receiver.segments, wait=stop.wait)
     silence = Outage(f"{source}: no video for {timeout:g} s")
     return read_ahead(items, stop, can_wait=piped, patience=timeout if piped else None, silence=silence)
 
 
 def _fetch(source: Source, stream: str, timeout: float, stop: Event, live: Event) -> Iterator[Segment | Outage]:
-    with closing(Fetcher(source, timeout)) as fetcher, closing(Dubber(source.location, fetcher)) as dubber:
-        reader, realigner = (
-            PlaylistReader(source, stream, fetcher, dubber.follow),
-            Realigner(Multiplex(source.program, str(source))),
-        )
+    found: list[Kind | WebFile] = []
+
+    def look() -> Iterator[Segment]:
+        found.append(recognise(source.location, fetcher))
+        yield from ()
+
+    with closing(Fetcher(source, timeout)) as fetcher:
+        for outage in retrying(look, partial(may_come_up, source.location), stop.wait):
+            live.set()
+            yield outage
+        match found:
+            case ["file"]:
+                yield from cut_segments(source, stream)
+            case [WebFile() as web] if web.size is None and web.is_transport_stream:
+                live.set()
+                yield from _receive(source, stream, timeout, stop, WebFeed(web, source.location, fetcher))
+            case [WebFile() as web]:
+                with closing(web):
+                    yield from cut_segments(source, stream, web)
+            case ["hls"]:
+                yield from _follow_playlist(source, stream, fetcher, stop, live)
+
+
+def _follow_playlist(
+    source: Source, stream: str, fetcher: Fetcher, stop: Event, live: Event
+) -> Iterator[Segment | Outage]:
+    with closing(Dubber(source.location, fetcher)) as dubber:
+        reader = PlaylistReader(source, stream, fetcher, dubber.follow)
+        realigner = Realigner(Multiplex(source.program, str(source)))
 
         def attempt() -> Iterator[Segment]:
-            if reader.live or _names_playlist(source.location, fetcher):
-                return (dubber.dub(segment, bool(reader.live)) for segment in realigner.realign(reader.segments()))
-            return cut_segments(source, stream)
+            return (dubber.dub(segment, bool(reader.live)) for segment in realigner.realign(reader.segments()))
 
         def may_be_live(error: VideoError) -> bool:
-            if reader.live is None:
-                return isinstance(error, UnreachableError) and _suffix(source.location) in ("", *_PLAYLIST_SUFFIXES)
-            return reader.live
+            return may_come_up(source.location, error) if reader.live is None else reader.live
 
         for item in retrying(attempt, may_be_live, stop.wait):
             if reader.live or isinstance(item, Outage):
                 live.set()
             yield item
-
-
-def _suffix(source: str) -> str:
-    path = source.partition("://")[2].partition("?")[0].partition("/")[2] if is_remote(source) else source
-    return PurePosixPath(path).suffix.lower()
-
-
-def _names_playlist(source: str, fetcher: Fetcher) -> bool:
-    if _suffix(source) in _PLAYLIST_SUFFIXES:
-        return True
-    if not is_remote(source) and Path(source).is_fifo():  # looking would use up its bytes
-        return False
-    head, _ = fetcher.read(source, range(64))
-    check_on_air(head, source)
-    if not head:
-        raise VideoError(f"{describe(source)}: the file is empty")
-    return is_playlist(head)

@@ -63,6 +63,16 @@ def describe(location: str) -> str:
     return f"{scheme(location)}://{''.join(public_parts(location)) or '...'}"
 
 
+def place_of(name: str | os.PathLike[str]) -> Path | str:
+    """A URL as it is, and anything else as a path."""
+    return name if isinstance(name, str) and re.match(r"[A-Za-z][\w+.-]*://", name) else Path(name)
+
+
+def stem(place: Path | str) -> str:
+    """A file's name without its suffix. Of a URL it is empty if there is none, or if it may be secret."""
+    return (place if isinstance(place, Path) else Path(unquote(public_parts(place)[1].removesuffix("...")))).stem
+
+
 def tls_options() -> dict[str, str]:
     """Makes FFmpeg trust what Fetcher trusts. PyAV's own build looks for certificates where few systems keep them."""
     import requests  # whole: importing a submodule first races with other sources' threads
