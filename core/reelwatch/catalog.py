@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from reelwatch.ingest import Added, Failed, Wanted, add_videos
 from reelwatch.model.errors import ImageError
 from reelwatch.model.policy import Policy
+from reelwatch.sources.locations import place_of, stem
 from reelwatch.store.catalog import StoredCatalog
 
 if TYPE_CHECKING:
@@ -27,9 +28,12 @@ class Catalog(StoredCatalog):
         replace: bool = False,
         policy: Policy | None = None,
     ) -> Added:
-        """Add a video, whole or not at all. The id defaults to the file's stem, and the policy to the id's last."""
-        path = Path(path)
-        video = Wanted(path.stem if id is None else id, path, lambda old: policy or old)
+        """Add a video from a file or an http(s) URL, whole or not at all.
+
+        The id defaults to the file's stem, and the policy to the id's last.
+        """
+        place = place_of(path)
+        video = Wanted(stem(place) if id is None else id, place, lambda old: policy or old)
         with self.writer() as writer:
             (outcome,) = add_videos(writer, [video], replace=replace)
         if isinstance(outcome, Failed):

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,8 @@ from reelwatch.model.errors import CatalogError, ReelwatchError, VideoError
 from reelwatch.model.machine import usable_cores
 from reelwatch.model.policy import NO_POLICY, Policy
 from reelwatch.model.reference import LEARNED_PREFIX, Reference
+from reelwatch.sources.download import downloaded
+from reelwatch.sources.locations import describe
 
 MAX_ID_LENGTH = 255
 MAX_HOURS = 48
@@ -37,14 +39,16 @@ class Sink(Protocol):
 
 class Wanted(NamedTuple):
     id: str
-    path: Path
+    path: Path | str
+    """A file, or as a string an http(s) URL."""
     revise: Callable[[Policy], Policy] | None = None
     """Gives the reference's policy from the one that it has so far. Without it, that one is kept."""
 
 
 @dataclass(frozen=True, slots=True)
 class Added:
-    path: Path
+    path: Path | str
+    """The file, or the URL without its secrets."""
     reference: Reference
     outcome: Literal["added", "replaced", "upgraded", "updated", "unchanged"]
     """A reference is upgraded when the same file gets a newer fingerprint, and updated when only its policy changes."""
@@ -52,7 +56,7 @@ class Added:
 
 @dataclass(frozen=True, slots=True)
 class Failed:
-    path: Path
+    path: Path | str
     id: str
     error: ReelwatchError
 
@@ -75,7 +79,7 @@ def find_videos(paths: Iterable[Path]) -> list[Path]:
 
 def add_videos(
     sink: Sink,
-    videos: Sequence[Wanted | tuple[str, Path]],
+    videos: Sequence[Wanted | tuple[str, Path | str]],
     *,
     replace: bool = False,
     progress: Callable[[float], None] | None = None,
@@ -105,7 +109,7 @@ class _Batch:
         self._steps: Queue[_Step] = Queue(8)
         self._stopped = Event()
         self._shares: dict[str, float] = {}
-        self._taken: dict[str, Path] = {}
+        self._taken: dict[str, Path | str] = {}
         self._done = 0
 
     def run(self, videos: dict[str, Wanted]) -> Iterator[Added | Failed]:
@@ -144,12 +148,14 @@ class _Batch:
             self._progress(self._done + sum(self._shares.values()))
 
     def _work(self, video: Wanted, known: Reference | None, threads: int) -> None:
-        id, path, revise = video
+        id, place, revise = video
+        path, download = describe(place) if isinstance(place, str) else place, ExitStack()
         try:
-            _check_id(id)
+            _check_id(id, place)
             policy = known.policy if known else NO_POLICY
             policy = revise(policy) if revise else policy
-            version = _digest(path, self._stopped)
+            file = download.enter_context(downloaded(place, self._stopped)) if isinstance(place, str) else place
+            version = _digest(file, self._stopped)
             same = known if known and known.version == version else None
             if same and same.format == formats.BLOCK.writes:
                 updated = Added(path, dataclasses.replace(same, policy=policy), "updated")
@@ -164,13 +170,15 @@ class _Batch:
             # An upgrade keeps the version, so its blocks take new numbers.
             first = same.numbers.stop if same else 0
             blank = Reference(id, version, 0.0, 1.0, 0, policy, first, format=formats.BLOCK.writes)
-            if reference := self._fingerprint(blank, path, threads):
+            if reference := self._fingerprint(blank, file, threads):
                 added = Added(path, reference, "upgraded" if same else "replaced" if known else "added")
                 self._queue(partial(self._commit, added))
         except ReelwatchError as error:
             self._queue(partial(Failed, path, id, type(error)(f"{_shown(path)}: {error}")))
         except Exception as error:
             self._queue(partial(_raise, error))
+        finally:
+            download.close()
 
     def _fingerprint(self, blank: Reference, path: Path, threads: int) -> Reference | None:
         """Send the file's blocks, and fill in the rest of its reference. None if the batch was stopped."""
@@ -190,10 +198,10 @@ class _Batch:
         return added
 
 
-def _size(path: Path) -> int:
+def _size(path: Path | str) -> int:
     """At least 1. A file that cannot be read is reported when its turn comes."""
     with suppress(OSError, ValueError):
-        return max(path.stat().st_size, 1)
+        return max(path.stat().st_size, 1) if isinstance(path, Path) else 1
     return 1
 
 
@@ -201,11 +209,13 @@ def _raise(error: Exception) -> None:
     raise error
 
 
-def _shown(path: Path) -> str:
+def _shown(path: Path | str) -> str:
     return str(path) if str(path).isprintable() else repr(str(path))
 
 
-def _check_id(id: str) -> None:
+def _check_id(id: str, place: Path | str) -> None:
+    if not id and isinstance(place, str):
+        raise CatalogError("has no file name, or one that may be a token; give it an id (--id)")
     if not id.strip() or len(id) > MAX_ID_LENGTH or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in id):
         raise CatalogError(f"an id must be 1 to {MAX_ID_LENGTH} characters of printable text, not {id[:40]!r}")
     if id.startswith(LEARNED_PREFIX):

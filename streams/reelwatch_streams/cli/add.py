@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ import click
 from reelwatch.model.reference import Reference
 from reelwatch.model.times import clock
 from reelwatch.search.results import NearTwin
+from reelwatch.sources.locations import place_of, stem
 from reelwatch_streams.cli import options
 from reelwatch_streams.cli.catalog import reference_fields, where_is, writing_catalog
 from reelwatch_streams.cli.output import print_json, progress_bar, say
@@ -34,7 +36,7 @@ _FINGERPRINTED = "added", "replaced", "upgraded"
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
 @options.option("--id", metavar="ID", help="The reference's id, for a single file. By default the file's stem.")
 @options.option("--replace", is_flag=True, help="Give an id that is already there other content.")
 @options.option(
@@ -55,7 +57,7 @@ _FINGERPRINTED = "added", "replaced", "upgraded"
 @options.as_json
 @options.kafka(required=False)
 def add(
-    paths: tuple[Path, ...],
+    paths: tuple[str, ...],
     id: str | None,
     replace: bool,
     codebook: Path | None,
@@ -65,7 +67,7 @@ def add(
     as_json: bool,
     kafka: KafkaSettings | None,
 ) -> None:
-    """Add videos to the catalog as references: files, folders, or the rows of a .csv, .tsv or .jsonl manifest."""
+    """Add videos to the catalog as references: files, folders, URLs, or the rows of a .csv, .tsv or .jsonl manifest."""
     from reelwatch.ingest import Failed, Wanted, add_videos
 
     folder = data or Path(options.LOCAL_DATA)
@@ -76,6 +78,8 @@ def add(
             outcomes["failed"] += 1
         else:
             videos.append(Wanted(row.id, row.path, (change | row.change).apply))
+    if any(isinstance(video.path, str) for video in videos):
+        _unwind_when_terminated()
     codebooks = read_codebooks(codebook) if codebook else None
     done: list[Added] = []
     found: dict[str, list[NearTwin]] = {}
@@ -111,6 +115,12 @@ def add(
         sys.exit(1)
 
 
+def _unwind_when_terminated() -> None:
+    """So that temporary downloads are removed."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, before))
+
+
 def _twins(
     asked: list[Reference], sink: "Writer | TopicCatalog", data: Path | None, kafka: KafkaSettings | None
 ) -> dict[str, list[NearTwin]]:
@@ -131,15 +141,17 @@ def _print_added(result: "Added", where: str, twins: list[NearTwin] | None) -> N
     print_json(reference_fields(result.reference) | fields | {"twins": told})
 
 
-def _rows(paths: Sequence[Path], id: str | None) -> Iterator[Row | ManifestError]:
+def _rows(paths: Sequence[str], id: str | None) -> Iterator[Row | ManifestError]:
     from reelwatch.ingest import find_videos
 
-    files = find_videos(paths)
+    places = dict.fromkeys(map(place_of, paths))
+    urls = [place for place in places if isinstance(place, str)]
+    files: list[Path | str] = [*find_videos(place for place in places if isinstance(place, Path)), *urls]
     if id is not None and len(files) > 1:
         raise click.UsageError(f"--id names one reference, and there are {len(files)} files")
     for file in files:
-        if not is_manifest(file):
-            yield Row(file.stem if id is None else id, file, PolicyChange())
+        if isinstance(file, str) or not is_manifest(file):
+            yield Row(stem(file) if id is None else id, file, PolicyChange())
         elif id is None:
             yield from read_manifest(file)
         else:

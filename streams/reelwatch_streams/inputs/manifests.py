@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reelwatch.model.errors import ReelwatchError
+from reelwatch.sources.locations import place_of, stem
 from reelwatch_streams.inputs.policies import FIELDS, PolicyChange, read_field, refuse_spreadsheet_times
 from reelwatch_streams.inputs.tables import Cells, Rows, TableError, column_of, read_lines, read_table
 
@@ -26,7 +27,8 @@ class ManifestError(TableError):
 
 class Row(NamedTuple):
     id: str
-    path: Path
+    path: Path | str
+    """A file, or as a string a URL."""
     change: PolicyChange
 
 
@@ -72,7 +74,8 @@ def _objects(lines: Sequence[str]) -> Rows:
 def _row(cells: Cells, folder: Path) -> Row:
     given = {column: value for column, value in cells if value not in (None, "")}
     if "" in given:
-        raise ManifestError(f"{str(given[''])[:60]!r} is in no column; name its column, or quote the cell before it")
+        cell = "a cell" if "://" in str(given) else repr(str(given[""])[:60])  # it may be part of a URL
+        raise ManifestError(f"{cell} is in no column; name its column, or quote the cell before it")
     if not isinstance(name := given.pop("path", None), str):
         raise ManifestError("has no path")
     path, fields = _locate(folder, name), {}
@@ -83,13 +86,17 @@ def _row(cells: Cells, folder: Path) -> Row:
             fields[column] = read_field(column, given.pop(column))
         except ReelwatchError as error:
             raise ManifestError(f"{column}: {error}") from error
-    id = _as_text(given.pop("id", path.stem))
+    id = _as_text(given.pop("id", stem(path)))
+    if not id and isinstance(path, str):
+        raise ManifestError("its URL has no file name, or one that may be a token; give the row an id")
     nested = given.pop("metadata") if isinstance(given.get("metadata"), Mapping) else {}
     return Row(id, path, PolicyChange(fields, {key: _as_text(value) for key, value in (given | nested).items()}))
 
 
-def _locate(folder: Path, name: str) -> Path:
+def _locate(folder: Path, name: str) -> Path | str:
     """Backslashes separate folders, as on Windows, unless a file has them in its name."""
+    if isinstance(place_of(name), str):
+        return name
     for path in folder / name, folder / name.replace("\\", "/"):
         with suppress(OSError):
             if path.is_file():
