@@ -8,6 +8,7 @@ from reelwatch.model.errors import CatalogError, ImageError, ReelwatchError, Vid
 from reelwatch.model.policy import Policy
 from reelwatch.model.reference import Reference
 from reelwatch.model.segment import Segment
+from reelwatch.sources.source import Source
 
 if TYPE_CHECKING:
     from reelwatch.catalog import Catalog
@@ -28,6 +29,7 @@ __all__ = [
     "ReelwatchError",
     "Reference",
     "Segment",
+    "Source",
     "VideoError",
 ]
 

@@ -27,6 +27,7 @@ from reelwatch.model.stats import Stats
 from reelwatch.model.updates import Update
 from reelwatch.sources.follow import stream_name
 from reelwatch.sources.run import Run
+from reelwatch.sources.source import Source
 from reelwatch.store.catalog import StoredCatalog
 from reelwatch.stream import Stream
 from reelwatch.video.clock import Clock
@@ -57,13 +58,13 @@ class Monitor:
         self._learned: list[Update] = []
 
     def watch(
-        self, source: str | os.PathLike[str], stream: str | None = None, *, learn: float | None = None
+        self, source: str | os.PathLike[str] | Source, stream: str | None = None, *, learn: float | None = None
     ) -> Iterator[Alert]:
         """The alerts of a source, as they arise. A live one is followed through outages, which end its matches.
 
         With `learn`, the stream is also a reference in the catalog, for that many seconds.
         """
-        source = os.fspath(source)
+        source = source if isinstance(source, Source) else os.fspath(source)
         stream = stream or stream_name(source)
         try:
             # What is learned is filed under its epoch, so a run that learns needs a new one.

@@ -66,7 +66,7 @@ def test_programme_time_and_discontinuities(tmp_path):
     ]
 
 
-def test_missing_segments_leave_a_gap(tmp_path, place, caplog):
+def test_missing_segments_leave_a_gap(tmp_path, place, pauses, caplog):
     playlist(tmp_path, "a.ts", "#EXT-X-DISCONTINUITY", "b.ts", "#EXT-X-GAP", "c.ts", "d.ts", END)
     (tmp_path / "b.ts").unlink()
     segments = list(read_segments(f"{place}/tv.m3u8"))
@@ -129,7 +129,7 @@ def test_a_playlist_caught_while_it_is_rewritten_loses_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        (['#EXT-X-KEY:METHOD=AES-128,URI="key"', "a.ts"], "encrypted .*AES-128"),
+        (['#EXT-X-KEY:METHOD=SAMPLE-AES,URI="key"', "a.ts"], "encrypted .*SAMPLE-AES"),
         (["#EXTINF:soon,", "a"], "malformed"),
         (["#EXTINF:nan,", "a"], "malformed"),
         (["#EXT-X-BYTERANGE:2@0", "a"], "lacks its duration"),
@@ -144,15 +144,22 @@ def test_an_unusable_playlist_is_refused_in_one_line(tmp_path, lines, cause):
 
 
 @pytest.mark.parametrize(
-    "lines", ["#EXTINF:2,\n{}", '#EXT-X-MAP:URI="{}"\n#EXTINF:2,\na', "#EXT-X-STREAM-INF:BANDWIDTH=1\n{}"]
+    "lines",
+    [
+        "#EXTINF:2,\n{}",
+        '#EXT-X-MAP:URI="{}"\n#EXTINF:2,\na',
+        "#EXT-X-STREAM-INF:BANDWIDTH=1\n{}",
+        '#EXT-X-KEY:METHOD=AES-128,URI="{}"\n#EXTINF:2,\nprivate',
+        '#EXT-X-DEFINE:NAME="v",VALUE="{}"\n#EXTINF:2,\n{{$v}}',
+    ],
 )
-def test_a_remote_playlist_cannot_name_a_local_file(tmp_path, web, lines):
+def test_a_remote_playlist_cannot_name_a_local_file(tmp_path, web, lines, pauses):
     private = tmp_path / "private"
     playlist(tmp_path, "a.ts", END, name=private.name)
     web.redirects["moved"] = private.as_uri()
     for uri, cause in (
         (private.as_uri(), "only name http"),
-        (private, "404|none of its"),
+        (private, "404"),
         ("moved", "cannot be fetched"),
     ):
         playlist(tmp_path, lines.format(uri), END)

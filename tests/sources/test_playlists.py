@@ -6,12 +6,11 @@ from itertools import pairwise
 import av
 import pytest
 
-from reelwatch import Catalog, Monitor
+from reelwatch import Catalog, Monitor, Source
 from reelwatch.model.errors import VideoError
 from reelwatch.sources import hls
 from reelwatch.sources.follow import follow_source, read_segments
 from reelwatch.sources.outages import Outage, retrying
-from reelwatch.sources.source import Source
 from tests.sources.following import placed
 from tests.sources.test_hls import END, NOON, playlist, summary
 from tests.video import numbered
@@ -125,7 +124,7 @@ def test_the_monitor_ends_a_match_at_an_outage_and_goes_on(tmp_path, demo, demo_
     source = tmp_path / "tv.m3u8"
     source.write_text("#EXTM3U\n" + "".join(entries[:5]))
     with Catalog(demo_catalog) as catalog:
-        alerts = Monitor(catalog).watch(source)
+        alerts = Monitor(catalog).watch(Source(str(source), from_start=True))
         assert next(alerts).kind == "started"
         source.unlink()
         assert next(alert for alert in alerts if alert.kind == "ended").reason == "stream_interrupted"

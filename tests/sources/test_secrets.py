@@ -19,6 +19,7 @@ from reelwatch.sources.locations import describe
         ("https://cdn/exp=1~hmac=secret/one.m3u8;session=secret#secret", "https://cdn/.../one.m3u8", "one"),
         ("https://cdn/live/user/secret/101.m3u8", "https://cdn/.../101.m3u8", "101"),
         ("https://cdn/v69r7S9cBR00secret9cBR00.m3u8", "https://cdn/...", "cdn"),
+        ("https://cdn/a\x1b[2Jb.m3u8", "https://cdn/...", "cdn"),
         ("-", "standard input", "stdin"),
     ],
 )

@@ -11,6 +11,7 @@ import av
 
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Segment
+from reelwatch.sources.hls import Cue
 from reelwatch.sources.http import Fetcher
 from reelwatch.sources.locations import describe, resolve
 from reelwatch.sources.muxing import Cut, is_in_band, mux
@@ -30,24 +31,27 @@ class Dubber:
         self._renditions: dict[int, SoundRendition] = {}
         self._warned = Lock()
 
-    def follow(self, master: str, uris: list[str]) -> None:
-        """Read these renditions of a master playlist from now on."""
-        for number in [number for number in self._renditions if number >= len(uris)]:
-            self._renditions.pop(number).close()
-        for number, uri in enumerate(uris):
+    def follow(self, cue: Cue) -> None:
+        """Read the sound of this variant from now on."""
+        master, before = cue.listing.master.location, self._renditions
+        self._renditions = {}
+        for number, uri in enumerate(cue.listing.variant.sound):
             try:
                 location = resolve(master, uri)
-            except (VideoError, ValueError):
+            except VideoError:
                 self._complain(f"{describe(master)}: names sound at an address that is not allowed")
                 continue
-            if number in self._renditions:
-                self._renditions[number].move(location)
+            if number in before and before[number].move(location, cue):
+                self._renditions[number] = before.pop(number)
             else:
-                self._renditions[number] = SoundRendition(location, self._fetcher, self._complain)
+                self._renditions[number] = SoundRendition(location, cue, self._fetcher, self._complain)
+        for rendition in before.values():
+            rendition.close()
 
     def close(self) -> None:
         self._warned.acquire(blocking=False)
-        self.follow(self._source, [])
+        while self._renditions:
+            self._renditions.popitem()[1].close()
 
     def dub(self, segment: Segment, live: bool) -> Segment:
         if self._renditions and segment.data:

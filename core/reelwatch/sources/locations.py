@@ -51,7 +51,7 @@ def public_parts(url: str) -> tuple[str, str]:
         return "", ""
     folders, _, name = re.split(r"[?#]", rest)[0].rpartition("/")
     name = name.partition(";")[0]
-    if not is_remote(url) or not name or _TOKEN.search(name):
+    if not is_remote(url) or not name or not name.isprintable() or _TOKEN.search(name):
         return host, "/..." if folders or name else ""
     return host, f"/.../{name}" if folders else f"/{name}"
 
@@ -84,13 +84,24 @@ def resolve(playlist: str, uri: str) -> str:
     """The location that a playlist means by `uri`. A remote playlist can only name remote locations."""
     if is_remote(uri):
         return uri
-    if is_remote(playlist):
-        location = urljoin(playlist, uri)
-        if not is_remote(location):
-            raise VideoError(f"{describe(playlist)}: a remote playlist may only name http and https addresses")
-        return location
-    # Packagers write file names as they are, while the standard escapes them as in a URL.
-    path = Path(playlist).parent / uri
-    if ("%" in uri or "?" in uri or uri.startswith("file:")) and not path.exists():
-        path = Path(playlist).parent / unquote(urlsplit(uri).path)
+    try:
+        if is_remote(playlist):
+            location = urljoin(playlist, uri)
+            if not is_remote(location):
+                raise VideoError(f"{describe(playlist)}: a remote playlist may only name http and https addresses")
+            return location
+        # Packagers write file names as they are, while the standard escapes them as in a URL.
+        path = Path(playlist).parent / uri
+        if ("%" in uri or "?" in uri or uri.startswith("file:")) and not os.path.exists(path):  # noqa: PTH110
+            path = Path(playlist).parent / unquote(urlsplit(uri).path)
+    except ValueError:
+        raise VideoError(f"{describe(playlist)}: names an address that is not a URL") from None
     return str(path)
+
+
+def lasting_name(location: str) -> str:
+    """A location without the parts that change as tokens are renewed. It may still hold a password."""
+    if not is_remote(location):
+        return str(Path(location).absolute())
+    _, *parts = re.split(r"[?#;]", location.partition("://")[2])[0].split("/")
+    return "/".join([public_parts(location)[0].lower(), *(part for part in parts if not _TOKEN.search(part))])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from reelwatch.model.errors import VideoError
-from reelwatch.model.segment import Segment
+from reelwatch.model.segment import Lost, Segment
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 15.0
 STEADY_SECONDS = 30.0
@@ -37,9 +37,10 @@ def retrying(
         began = time.monotonic()
         try:
             for segment in attempt():
-                causes.clear()
-                if time.monotonic() - began > STEADY_SECONDS:
-                    pause = FIRST_PAUSE
+                if not isinstance(segment, Lost):
+                    causes.clear()
+                    if time.monotonic() - began > STEADY_SECONDS:
+                        pause = FIRST_PAUSE
                 yield segment
             return
         except VideoError as error:

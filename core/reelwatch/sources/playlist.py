@@ -1,19 +1,18 @@
 """The text of an HLS playlist (RFC 8216), read into what is needed to follow it."""
 
-import math
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any
-
-import m3u8
+from itertools import accumulate
 
 from reelwatch.model.errors import VideoError
-from reelwatch.sources.locations import describe
+from reelwatch.sources.encryption import Key, KeyTags, ProtectedError
+from reelwatch.sources.locations import UnreachableError, describe, is_remote
+from reelwatch.sources.master import MasterPlaylist, read_master
+from reelwatch.sources.tags import Tags, seconds, start_offset, text, whole_number
 
-ENOUGH_LINES = 360
-"""The smallest rendition with this many lines is watched: larger ones cost more to decode and match no better."""
-MAX_SOUND_RENDITIONS = 4
-"""Each is one more download for every segment."""
+_MASTER = re.compile(rb"[\r\n][ \t]*#EXT-X-STREAM-INF")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +21,14 @@ class Resource:
 
     uri: str
     span: range | None
+    key: Key | None
 
 
 @dataclass(frozen=True, slots=True)
 class ListedSegment:
     """One segment of a playlist."""
 
+    number: int
     media: Resource
     header: Resource | None
     """What must go before the media for it to decode (EXT-X-MAP)."""
@@ -40,90 +41,101 @@ class ListedSegment:
 
 @dataclass(frozen=True, slots=True)
 class MediaPlaylist:
+    location: str = field(repr=False)
+    """What its URIs are relative to."""
     first_number: int
     entries: list[ListedSegment]
     target_seconds: float
     ended: bool
+    start: float | None
+    """The offset of EXT-X-START."""
 
+    @property
+    def end_number(self) -> int:
+        """That of the next segment to be listed."""
+        return self.first_number + len(self.entries)
 
-@dataclass(frozen=True, slots=True)
-class MasterPlaylist:
-    rendition: str
-    """The URI of the media playlist to watch."""
-    sound: list[str]
-    """The URIs of the playlists that hold its sound, the default first."""
+    def entry(self, number: int) -> ListedSegment | None:
+        return self.entries[number - self.first_number] if self.first_number <= number < self.end_number else None
+
+    def offsets(self) -> list[float]:
+        """The seconds from the playlist's start to each entry's, and last to its end."""
+        return list(accumulate((entry.seconds for entry in self.entries), initial=0.0))
+
+    def seconds_gone(self, number: int) -> float:
+        """About how long the segments from this number on lasted that have left the playlist."""
+        usual = self.offsets()[-1] / max(len(self.entries), 1)
+        return max(self.first_number - number, 0) * max(usual, 0.001)
 
 
 def is_playlist(data: bytes) -> bool:
     """Whether a file that begins with these bytes is a playlist."""
-    return _text(data[:64]).lstrip().startswith("#EXTM3U")
+    return text(data[:64]).lstrip().startswith("#EXTM3U")
 
 
-def parse_playlist(data: bytes, location: str) -> MediaPlaylist | MasterPlaylist:
+def whole_lines(data: bytes) -> bytes:
+    """A live playlist without a last line that may be half written."""
+    if b"#EXT-X-ENDLIST" in data or _MASTER.search(data):
+        return data
+    return data[: data.rfind(b"\n") + 1] or data
+
+
+def parse_playlist(
+    data: bytes, location: str, imports: Mapping[str, str] | None = None
+) -> MediaPlaylist | MasterPlaylist:
+    """`imports` are the variables of the master playlist that named this one."""
     name = describe(location)
     if not is_playlist(data):
-        raise VideoError(f"{name}: not an HLS playlist (it does not begin with #EXTM3U)")
+        kind = UnreachableError if is_remote(location) else VideoError  # a server may say so that a channel is off
+        raise kind(f"{name}: not an HLS playlist ({'it does not begin with #EXTM3U' if data else 'it is empty'})")
+    tags = Tags(data, location, imports or {})
     try:
-        parsed = m3u8.parse(_text(data))
-        if parsed["playlists"]:
-            variant = max(parsed["playlists"], key=_preference)
-            return MasterPlaylist(variant["uri"], _sound(variant, parsed["media"]))
-        if methods := [key["method"] for key in parsed["keys"] if key and key["method"] != "NONE"]:
-            raise VideoError(f"{name}: encrypted playlists are not supported (method {methods[0]!r})")
-        return MediaPlaylist(
-            first_number=parsed["media_sequence"] or 0,
-            entries=_entries(parsed["segments"]),
-            target_seconds=max(parsed.get("targetduration", 2), 1),
-            ended=parsed["is_endlist"] or parsed["playlist_type"] == "vod",
-        )
-    except KeyError as error:
-        raise VideoError(f"{name}: malformed playlist (a tag lacks its {error.args[0]})") from None
-    except (ValueError, OverflowError) as error:
+        return read_master(tags, location) if _MASTER.search(data) else _read_media(tags, location)
+    except ProtectedError as error:
+        raise VideoError(f"{name}: is encrypted with {error}, which is not supported") from None
+    except ValueError as error:
         raise VideoError(f"{name}: malformed playlist ({error})") from None
 
 
-def _text(data: bytes) -> str:
-    return data.decode("utf-8-sig", "surrogateescape")
+def _read_media(tags: Tags, location: str) -> MediaPlaylist:
+    entries: list[ListedSegment] = []
+    keys, own = KeyTags(), dict[str, str]()  # `own` holds the tags since the last URI
+    first, target, ended, offset = 0, 2.0, False, 0
+    start = header = wall_time = None
+    for tag, value in tags:
+        match tag:
+            case "MEDIA-SEQUENCE" if not entries:
+                first = whole_number(value, "EXT-X-MEDIA-SEQUENCE")
+            case "TARGETDURATION":
+                target = max(seconds(value, "EXT-X-TARGETDURATION"), 1)
+            case "ENDLIST" | "PLAYLIST-TYPE":
+                ended |= tag == "ENDLIST" or value.upper() == "VOD"
+            case "START":
+                start = start_offset(tags.attributes(value))
+            case "KEY":
+                keys.add(tags.attributes(value))
+            case "MAP":
+                header = _header(tags.attributes(value), keys)
+            case "PROGRAM-DATE-TIME":
+                wall_time = _timestamp(value)
+            case "INF" | "BYTERANGE" | "DISCONTINUITY" | "GAP":
+                own[tag] = value
+            case "URI" if "INF" in own:
+                number, length = first + len(entries), seconds(own["INF"].partition(",")[0], "EXTINF")
+                media = Resource(value, _span(own.get("BYTERANGE"), offset), keys.key(number))
+                marks = "DISCONTINUITY" in own, "GAP" in own
+                entries.append(ListedSegment(number, media, header, length, wall_time, *marks))
+                own, offset = {}, media.span.stop if media.span else 0
+                wall_time = None if wall_time is None else round(wall_time + length, 6)
+            case "URI" if "BYTERANGE" in own:
+                raise ValueError("a segment lacks its duration")
+    return MediaPlaylist(location, first, entries, target, ended, start)
 
 
-def _preference(rendition: dict[str, Any]) -> tuple[int, int, float]:
-    """Ranks renditions. Where none states its size the richest wins, since the poorest may be sound alone."""
-    info = rendition["stream_info"]
-    lines = min(int(side) for side in info.get("resolution", "0x0").strip('"').lower().split("x"))
-    return min(lines, ENOUGH_LINES), -lines, info.get("bandwidth", 0) * (-1 if lines else 1)
-
-
-def _sound(variant: dict[str, Any], media: list[dict[str, Any]]) -> list[str]:
-    group = variant["stream_info"].get("audio")
-    own = [entry for entry in media if entry.get("type") == "AUDIO" and group and entry.get("group_id") == group]
-    own.sort(key=lambda entry: entry.get("default") != "YES")
-    uris = dict.fromkeys(entry.get("uri") for entry in own)
-    return [uri for uri in uris if uri and uri != variant["uri"]][:MAX_SOUND_RENDITIONS]
-
-
-def _entries(segments: list[dict[str, Any]]) -> list[ListedSegment]:
-    entries = []
-    offset = 0
-    for segment in segments:
-        if "uri" not in segment:  # announced, but not yet whole
-            continue
-        seconds = segment["duration"]
-        if not 0 <= seconds < math.inf:
-            raise ValueError(f"a segment lasts {seconds} s")
-        span = _span(segment.get("byterange"), offset)
-        offset = span.stop if span else 0
-        header = segment.get("init_section")
-        entries.append(
-            ListedSegment(
-                media=Resource(segment["uri"], span),
-                header=Resource(header["uri"], _span(header.get("byterange"), 0)) if header else None,
-                seconds=seconds,
-                wall_time=_timestamp(segment.get("current_program_date_time")),
-                discontinuity=segment["discontinuity"],
-                absent=bool(segment["gap_tag"]),
-            )
-        )
-    return entries
+def _header(attributes: Mapping[str, str], keys: KeyTags) -> Resource:
+    if not attributes.get("URI"):
+        raise ValueError("EXT-X-MAP lacks its URI")
+    return Resource(attributes["URI"], _span(attributes.get("BYTERANGE"), 0), keys.key(None))
 
 
 def _span(byte_range: str | None, default_offset: int) -> range | None:
@@ -131,11 +143,27 @@ def _span(byte_range: str | None, default_offset: int) -> range | None:
     if byte_range is None:
         return None
     length, _, offset = byte_range.partition("@")
-    start = int(offset or default_offset)
-    if start < 0 or int(length) <= 0:
-        raise ValueError(f"byte range {byte_range!r}")
-    return range(start, start + int(length))
+    start = whole_number(offset, "a byte range") if offset else default_offset
+    if not (span := range(start, start + whole_number(length, "a byte range"))):
+        raise ValueError("a byte range is empty")
+    return span
 
 
-def _timestamp(moment: datetime | None) -> float | None:
-    return None if moment is None else moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def _timestamp(value: str) -> float | None:
+    """None for a date before 1970 or centuries ahead, which comes from a clock that was never set."""
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        raise ValueError("EXT-X-PROGRAM-DATE-TIME needs a date and time as in ISO 8601") from None
+    timestamp = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return timestamp if 0 <= timestamp < 1e10 else None
+
+
+def dated_back(playlist: MediaPlaylist) -> MediaPlaylist:
+    """Some live packagers date only their newest entries."""
+    entries = playlist.entries.copy()
+    for index in reversed(range(len(entries) - 1)):
+        entry, after = entries[index : index + 2]
+        if entry.wall_time is None and after.wall_time and after.wall_time > entry.seconds and not after.discontinuity:
+            entries[index] = replace(entry, wall_time=after.wall_time - entry.seconds)
+    return replace(playlist, entries=entries)

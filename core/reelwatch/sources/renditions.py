@@ -5,12 +5,15 @@ from collections.abc import Callable
 from threading import Condition, Thread
 
 from reelwatch.model.errors import VideoError
-from reelwatch.model.segment import Segment
-from reelwatch.sources.hls import PlaylistReader
+from reelwatch.model.segment import Lost, Segment
+from reelwatch.sources.hls import Cue, PlaylistReader
 from reelwatch.sources.http import Fetcher
-from reelwatch.sources.locations import describe
+from reelwatch.sources.joining import Join, at_offset
+from reelwatch.sources.listing import Listing
+from reelwatch.sources.locations import describe, lasting_name
+from reelwatch.sources.media import Media
 from reelwatch.sources.outages import Outage, retrying
-from reelwatch.sources.playlist import ListedSegment
+from reelwatch.sources.playlist import ListedSegment, MediaPlaylist
 from reelwatch.sources.sound_segments import SoundQueue, SoundSegment, Span
 from reelwatch.sources.source import Source
 from reelwatch.video.soundtrack import Sound
@@ -26,9 +29,10 @@ class _ClosedError(Exception):
 class SoundRendition(PlaylistReader):
     """Reads ahead of the video by a little. `complain` is told of whatever goes wrong."""
 
-    def __init__(self, source: str, fetcher: Fetcher, complain: Callable[[str], None]) -> None:
+    def __init__(self, source: str, cue: Cue, fetcher: Fetcher, complain: Callable[[str], None]) -> None:
         super().__init__(Source(source), "", fetcher)
-        self._complain = complain
+        self._complain, self._cue, self._cued_at = complain, cue, time.monotonic()
+        self._imports = cue.listing.master.variables
         self._queue = SoundQueue()
         self._changed = Condition()
         self._video: Span | None = None
@@ -38,9 +42,12 @@ class SoundRendition(PlaylistReader):
         self._began = time.monotonic()
         Thread(target=self._work, name="sound", daemon=True).start()
 
-    def move(self, source: str) -> None:
-        """Use another address from the next attempt on, as when a token has been renewed."""
-        self._source = source
+    def move(self, source: str, cue: Cue) -> bool:
+        """Use this address from the next attempt on, if only its token has changed."""
+        if lasting_name(source) != lasting_name(self._source):
+            return False
+        self._source, self._imports = source, cue.listing.master.variables
+        return True
 
     def close(self) -> None:
         with self._changed:
@@ -75,7 +82,7 @@ class SoundRendition(PlaylistReader):
             for item in retrying(self.segments, wait=lambda pause: self._rest("down", pause)):
                 if isinstance(item, Outage):
                     self._complain(item.cause)
-                else:
+                elif not isinstance(item, Lost):
                     self._add(item)
         except _ClosedError:
             pass
@@ -112,14 +119,25 @@ class SoundRendition(PlaylistReader):
     def _pause(self, seconds: float) -> None:
         self._rest("polling", seconds)
 
-    def _load(self, entry: ListedSegment) -> bytes:
-        """A segment that cannot be had is passed over, since the video will not wait for another try."""
-        self._check()
-        try:
-            return super()._load(entry)
-        except VideoError as error:
-            self._miss(entry, error)
-            return b""
+    def _locate(self, listing: Listing) -> Join | None:
+        """It begins a segment or so before the video, and on about the same stream time."""
+        playlist, cue = listing.playlist, self._cue
+        if self._position.rank is not None or not playlist.entries:
+            return super()._locate(listing)
+        offsets, video = playlist.offsets(), cue.seconds
+        if self._position.was_live or not cue.listing.playlist.ended:
+            video = offsets[-1] - cue.behind - (time.monotonic() - self._cued_at)
+        join = at_offset(playlist, video - cue.listing.playlist.target_seconds - playlist.target_seconds)
+        self._position.cursor.seconds = cue.seconds + offsets[join.number - playlist.first_number] - video
+        return join
 
-    def _miss(self, entry: ListedSegment, error: VideoError) -> None:
-        self._complain(str(error))
+    def _load(self, playlist: MediaPlaylist, entry: ListedSegment, leaves_at: float) -> Media:
+        self._check()
+        return super()._load(playlist, entry, leaves_at)
+
+    def _retries(self, playlist: MediaPlaylist) -> bool:
+        """A recording's video does not wait for another try."""
+        return self._position.was_live
+
+    def _miss(self, cause: str, seconds: float) -> None:
+        self._complain(cause)
