@@ -44,7 +44,8 @@ class Dubber:
             if number in before and before[number].move(location, cue):
                 self._renditions[number] = before.pop(number)
             else:
-                self._renditions[number] = SoundRendition(location, cue, self._fetcher, self._complain)
+                opener = cue.listing.sound_opener(number)
+                self._renditions[number] = SoundRendition(location, cue, self._fetcher, self._complain, opener)
         for rendition in before.values():
             rendition.close()
 

@@ -11,7 +11,7 @@ from reelwatch.model.segment import Lost, Segment
 from reelwatch.sources.failover import Rescued, Variants
 from reelwatch.sources.http import Fetcher
 from reelwatch.sources.joining import Join
-from reelwatch.sources.listing import Listing, open_listings
+from reelwatch.sources.listing import Listing, Opener, open_listings
 from reelwatch.sources.locations import MissingError, UnreachableError, describe, is_remote
 from reelwatch.sources.media import Media, MediaLoader
 from reelwatch.sources.playlist import ListedSegment, MediaPlaylist
@@ -49,8 +49,14 @@ class PlaylistReader:
     """
 
     def __init__(
-        self, source: Source, stream: str, fetcher: Fetcher, on_cue: Callable[[Cue], None] = lambda _: None
+        self,
+        source: Source,
+        stream: str,
+        fetcher: Fetcher,
+        on_cue: Callable[[Cue], None] = lambda _: None,
+        opener: Opener = open_listings,
     ) -> None:
+        self._open = opener
         self._source, self._stream, self._fetcher, self._on_cue = source.location, stream, fetcher, on_cue
         self._imports: Mapping[str, str] = {}
         self._loader = MediaLoader(fetcher)
@@ -67,7 +73,7 @@ class PlaylistReader:
     def segments(self) -> Iterator[Segment]:
         """Every unread segment until the playlist ends. One that cannot be had is Lost."""
         polled_at = self._delivered_at = time.monotonic()
-        variants = Variants(open_listings(self._source, self._fetcher, self._imports), self._position, self._loader)
+        variants = Variants(self._open(self._source, self._fetcher, self._imports), self._position, self._loader)
         seen = None
         while True:
             listing = variants.current

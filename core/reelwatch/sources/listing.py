@@ -1,7 +1,7 @@
 """The media playlists of one HLS source, each as it was last loaded."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import inf
 
 from reelwatch.model.errors import VideoError
@@ -51,6 +51,14 @@ class Listing:
         if self._data and not is_remote(self.playlist.location):
             return LOCAL_POLL_SECONDS
         return max(self.loaded_at + self.playlist.target_seconds / (1 if self._grew else 2) - time.monotonic(), 0)
+
+    def sound_opener(self, number: int) -> "Opener":
+        """What opens this one of the variant's sound renditions."""
+        return open_listings
+
+
+Opener = Callable[[str, Fetcher, Mapping[str, str]], list[Listing]]
+"""Does what `open_listings` does, for a source of its own kind."""
 
 
 def open_listings(source: str, fetcher: Fetcher, imports: Mapping[str, str]) -> list[Listing]:

@@ -68,10 +68,13 @@ def _has_video(offer: Mapping[str, str], by_default: bool) -> bool:
 
 
 def _preference(offer: Mapping[str, str]) -> tuple[bool, int, int, int]:
-    """Where none states its size the richest wins, since the poorest may be sound alone."""
-    lines, rate = _lines(offer), re.match("[0-9]{1,20}", offer.get("BANDWIDTH", ""))
-    bandwidth = int(rate[0]) if rate else 0
-    return _has_video(offer, by_default=True), min(lines, ENOUGH_LINES), -lines, -bandwidth if lines else bandwidth
+    rate = re.match("[0-9]{1,20}", offer.get("BANDWIDTH", ""))
+    return _has_video(offer, by_default=True), *preference(_lines(offer), int(rate[0]) if rate else 0)
+
+
+def preference(lines: int, bandwidth: int) -> tuple[int, int, int]:
+    """The greatest is watched. Where none states its size the richest wins, since the poorest may be sound alone."""
+    return min(lines, ENOUGH_LINES), -lines, -bandwidth if lines else bandwidth
 
 
 def _sound(video: str, offer: Mapping[str, str], media: list[dict[str, str]]) -> list[str]:

@@ -9,7 +9,7 @@ from reelwatch.model.segment import Lost, Segment
 from reelwatch.sources.hls import Cue, PlaylistReader
 from reelwatch.sources.http import Fetcher
 from reelwatch.sources.joining import Join, at_offset
-from reelwatch.sources.listing import Listing
+from reelwatch.sources.listing import Listing, Opener
 from reelwatch.sources.locations import describe, lasting_name
 from reelwatch.sources.media import Media
 from reelwatch.sources.outages import Outage, retrying
@@ -29,8 +29,10 @@ class _ClosedError(Exception):
 class SoundRendition(PlaylistReader):
     """Reads ahead of the video by a little. `complain` is told of whatever goes wrong."""
 
-    def __init__(self, source: str, cue: Cue, fetcher: Fetcher, complain: Callable[[str], None]) -> None:
-        super().__init__(Source(source), "", fetcher)
+    def __init__(
+        self, source: str, cue: Cue, fetcher: Fetcher, complain: Callable[[str], None], opener: Opener
+    ) -> None:
+        super().__init__(Source(source), "", fetcher, opener=opener)
         self._complain, self._cue, self._cued_at = complain, cue, time.monotonic()
         self._imports = cue.listing.master.variables
         self._queue = SoundQueue()

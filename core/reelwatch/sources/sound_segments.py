@@ -16,7 +16,7 @@ from reelwatch.video.soundtrack import MAX_HELD_BYTES, Sound, Timed, seconds, so
 LEEWAY_SECONDS = 30.0
 """Two playlists may place one moment this far apart. Sound is kept for as long before and after its pictures."""
 
-_FORMATS = "mpegts,mov,mp4,aac,ac3,eac3,mp3"
+_FORMATS = "mpegts,mov,mp4,matroska,webm,aac,ac3,eac3,mp3"
 """None of these can name another file or address."""
 _ID3_TIMESTAMP = b"com.apple.streaming.transportStreamTimestamp\0"
 _SAME_CLOCK = 1.5
@@ -69,7 +69,7 @@ class SoundSegment:
             raise VideoError("a segment holds no sound")
         first = seconds(packets[0], packets[0].pts)
         timed = deque((seconds(packet, packet.pts) - first, packet) for packet in packets)
-        start = first if container.format.name.startswith(("mpegts", "mov")) else _id3_timestamp(tags)
+        start = first if container.format.name.startswith(("mpegts", "mov", "matroska")) else _id3_timestamp(tags)
         end = start + timed[-1][0] + seconds(packets[-1], packets[-1].duration)
         return cls(Span(segment.start or 0.0, segment.wall_time, start, end), track, timed, len(segment.data))
 
@@ -109,6 +109,8 @@ class SoundQueue:
         sound = None
         packets: list[Timed] = []
         for segment in self._own(video, live):
+            if sound and _coding(sound.track) != _coding(segment.track):  # one track cannot hold both
+                break
             offset = _offset(segment, video)
             while segment.packets and offset + segment.packets[0][0] < video.end - video.start:
                 time, packet = segment.packets.popleft()
@@ -139,6 +141,10 @@ class SoundQueue:
         if best is None or error(best) > (LEEWAY_SECONDS if live or self._skew is None else 2 * _SAME_CLOCK):
             return []
         return [segment for segment in self._segments if segment.span.runs_with(best.span)]
+
+
+def _coding(track: AudioStream) -> tuple[str, bytes | None]:
+    return track.codec_context.name, track.codec_context.extradata
 
 
 def _offset(segment: SoundSegment, video: Span) -> float:
