@@ -36,7 +36,7 @@ def downloaded(url: str, stopped: Event) -> Iterator[Path]:
 
 def _check_finite(web: WebFile) -> None:
     if listing_kind(web.head):
-        raise VideoError("is a live or recorded playlist, not a video file; save it as one, and add that")
+        raise VideoError("is a live or recorded playlist or manifest, not a video file; save it as one, and add that")
     indexed = web.head[4:8] == b"ftyp" and b"mvex" not in web.head  # its own index shows whether it is whole
     if web.size is None and not indexed:
         raise VideoError("has no stated length, so it may be a live or endless stream; save it as a file, and add that")

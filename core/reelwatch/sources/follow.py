@@ -1,4 +1,4 @@
-"""Turns a source into segments: a video file, an HLS playlist, or video that is pushed as it airs."""
+"""Turns a source into segments: a video file, HLS, DASH, or video that is pushed as it airs."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -9,10 +9,12 @@ from threading import Event
 from reelwatch.model.errors import VideoError
 from reelwatch.model.segment import Lost, Segment
 from reelwatch.sources.connections import SCHEMES, WebFeed, check_usable
+from reelwatch.sources.dash.presentation import Presentation
 from reelwatch.sources.dubbing import Dubber
 from reelwatch.sources.hls import PlaylistReader
 from reelwatch.sources.http import Fetcher
 from reelwatch.sources.kinds import Kind, may_come_up, recognise
+from reelwatch.sources.listing import Opener, open_listings
 from reelwatch.sources.live import Receiver
 from reelwatch.sources.locations import (
     STDIN,
@@ -111,14 +113,16 @@ def _fetch(source: Source, stream: str, timeout: float, stop: Event, live: Event
                 with closing(web):
                     yield from cut_segments(source, stream, web)
             case ["hls"]:
-                yield from _follow_playlist(source, stream, fetcher, stop, live)
+                yield from _follow_playlist(source, stream, fetcher, open_listings, stop, live)
+            case ["dash"]:
+                yield from _follow_playlist(source, stream, fetcher, Presentation(fetcher).open, stop, live)
 
 
 def _follow_playlist(
-    source: Source, stream: str, fetcher: Fetcher, stop: Event, live: Event
+    source: Source, stream: str, fetcher: Fetcher, opener: Opener, stop: Event, live: Event
 ) -> Iterator[Segment | Outage]:
     with closing(Dubber(source.location, fetcher)) as dubber:
-        reader = PlaylistReader(source, stream, fetcher, dubber.follow)
+        reader = PlaylistReader(source, stream, fetcher, dubber.follow, opener)
         realigner = Realigner(Multiplex(source.program, str(source)))
 
         def attempt() -> Iterator[Segment]:

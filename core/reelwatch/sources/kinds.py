@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Literal
 
 from reelwatch.model.errors import VideoError
+from reelwatch.sources.dash.markup import is_manifest
 from reelwatch.sources.http import Fetcher
 from reelwatch.sources.locations import UnreachableError, is_remote
 from reelwatch.sources.playlist import is_playlist
 from reelwatch.sources.web_file import HEAD_BYTES, WebFile
 
-Kind = Literal["file", "hls"]
+Kind = Literal["file", "hls", "dash"]
 
-_BY_SUFFIX: dict[str, Kind] = {"m3u8": "hls", "m3u": "hls"}
+_BY_SUFFIX: dict[str, Kind] = {"m3u8": "hls", "m3u": "hls", "mpd": "dash"}
 _LIVE_SUFFIXES = "", "ts", "mpegts", "php", "cgi", *_BY_SUFFIX
 
 
@@ -35,7 +36,7 @@ def recognise(location: str, fetcher: Fetcher) -> Kind | WebFile:
 
 def listing_kind(head: bytes) -> Kind | None:
     """None unless a file that begins so lists segments."""
-    return "hls" if is_playlist(head) else None
+    return "hls" if is_playlist(head) else "dash" if is_manifest(head) else None
 
 
 def may_come_up(location: str, error: VideoError) -> bool:
