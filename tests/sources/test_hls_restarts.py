@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from reelwatch import Source
-from reelwatch.sources import cursor, hls, joining, outages
+from reelwatch.sources import cursor, hls, joining, outages, position
 from reelwatch.sources.follow import follow_source
 from tests.sources.packager import Packager, master, told
 from tests.sources.test_hls import END, NOON, playlist
@@ -53,6 +53,12 @@ def test_a_first_start(tmp_path, web, offset, from_start, ended, first, tagged):
             file.write(f"#EXT-X-START:TIME-OFFSET={offset},PRECISE=YES\n")
     segment = next(follow_source(Source(f"{web.url}/tv.m3u8", from_start=from_start)))
     assert (segment.sequence, *told([segment]), segment.bookmark is None) == (0, (0, f"a{first}"), ended)
+
+
+def test_what_aired_while_a_first_start_waited_is_read(tmp_path, web, monkeypatch):
+    monkeypatch.setattr(position, "time", SimpleNamespace(monotonic=iter([0, 19]).__next__))
+    Packager(tmp_path).air(0, 100)
+    assert told(follow_source(f"{web.url}/a.m3u8"), 1) == [(0, "a90")]
 
 
 def test_a_playlist_that_was_seen_empty_is_read_from_its_first_segment(tmp_path, web):
