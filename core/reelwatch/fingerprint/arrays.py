@@ -32,8 +32,8 @@ class _Place(msgspec.Struct, array_like=True):
 class _Label(msgspec.Struct):
     """The part of the first line that every format has."""
 
-    kind: str
-    format: int
+    kind: Annotated[str, msgspec.Meta(pattern=r"\A[ -~]{1,60}\Z")]
+    format: _Count
 
 
 class _Header(_Label):

@@ -39,10 +39,12 @@ class Closeup:
 
     def fits(self, frames: int) -> bool:
         numbers, rows = self.still_numbers, frames * SOUND_RATE // RATE
-        kinds = [getattr(self, name).dtype.str[1:] for name in _names(Closeup)] == ["i8", "i4", "u1", "i4", "u1"]
-        flat = numbers.ndim == self.stills.ndim == self.still_ends.ndim == 1 and numbers.shape == self.still_times.shape
+        kinds = [array.dtype for array in _arrays(self).values()] == ["i8", "i4", "u1", "i4", "u1"]
+        flat = numbers.ndim == 1 and numbers.shape == self.still_times.shape
+        if not (kinds and flat and _divides(self.stills, self.still_ends)):
+            return False
         numbered = numbers.min(initial=0) >= 0 and numbers.max(initial=-1) < self.still_ends.size <= MAX_STILLS
-        return kinds and flat and bool(numbered) and self.sound.shape[1:] == (rows, ROW_BYTES)
+        return bool(numbered) and self.sound.shape[1:] == (rows, ROW_BYTES)
 
     def jpegs(self) -> Iterator[bytes]:
         return split_chunks(self.stills, self.still_ends)
@@ -52,8 +54,7 @@ class Closeup:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        arrays = unpack(data, formats.BLOCK)
-        return cls(*(arrays[name] for name in _names(cls)))
+        return cls(*_take(unpack(data, formats.BLOCK), cls))
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,15 +87,13 @@ class Block:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         arrays = unpack(data, formats.BLOCK)
-        try:
-            closeup = Closeup(*(arrays[name] for name in _names(Closeup))) if "stills" in arrays else None
-            return cls(*(arrays[name] for name in _names(cls)), closeup=closeup)  # type: ignore[misc, arg-type]
-        except KeyError as error:
-            raise CatalogError(f"a fingerprint block lacks the array {error}") from None
+        closeup = Closeup(*_take(arrays, Closeup)) if "stills" in arrays else None
+        return cls(*_take(arrays, cls), closeup=closeup)  # type: ignore[misc, arg-type]
 
     def check(self, frame_cells: int, point_cells: int) -> None:
         """Refuse a block that would make a kernel read out of bounds in a catalog with so many cells."""
-        frames, keyframes, points = self.frame_times.size, self.feature_times.size, int(self.feature_counts.sum())
+        frames, keyframes = self.frame_times.size, self.feature_times.size
+        points = int(self.feature_counts.sum()) if self.feature_counts.dtype == "u1" else -1
         expected = (
             (self.span, "i4", (2,)),
             (self.frame_times, "i4", (frames,)),
@@ -107,8 +106,10 @@ class Block:
             (self.point_codes, "u8", (points,)),
             (self.point_shapes, "u1", (points, 3)),
         )
-        if any(array.dtype != kind or array.shape != shape for array, kind, shape in expected) or (
-            self.closeup and not self.closeup.fits(self.span[1])
+        if (
+            any(array.dtype != kind or array.shape != shape for array, kind, shape in expected)
+            or not _divides(self.strip, self.strip_ends)
+            or (self.closeup and not self.closeup.fits(int(self.span[1])))
         ):
             raise CatalogError("a fingerprint block is damaged")
         if self.frame_cells.max(initial=0) >= frame_cells or self.point_cells.max(initial=0) >= point_cells:
@@ -130,6 +131,20 @@ def join_chunks(chunks: Iterable[bytes]) -> tuple[Array, Array]:
 
 def split_chunks(data: Array, ends: Array) -> Iterator[bytes]:
     return (data[start:end].tobytes() for start, end in pairwise([0, *ends]))
+
+
+def _divides(data: Array, ends: Array) -> bool:
+    """Whether `ends` cut all of `data` into chunks."""
+    if data.dtype != "u1" or ends.dtype != "i4" or (data.ndim, ends.ndim) != (1, 1):
+        return False
+    return bool(np.diff(ends.astype(np.int64), prepend=0).min(initial=0) >= 0 and ends.max(initial=0) == data.size)
+
+
+def _take(arrays: dict[str, Array], kind: type[Block] | type[Closeup]) -> list[Array]:
+    try:
+        return [arrays[name] for name in _names(kind)]
+    except KeyError as error:
+        raise CatalogError(f"a fingerprint block lacks the array {error}") from None
 
 
 def _names(kind: type[Block] | type[Closeup]) -> list[str]:

@@ -127,10 +127,7 @@ def _origin(catalog_id: bytes | None, value: bytes | None) -> Origin:
 
 def _check_block(value: bytes, origin: Origin | None) -> None:
     if origin:
-        block = Block.from_bytes(value)
-        block.check(*origin.cells)
-        if sum(map(len, block.chunks())) != block.strip.nbytes:
-            raise CatalogError("a fingerprint block is damaged")
+        Block.from_bytes(value).check(*origin.cells)
 
 
 def _reference(id: str, value: bytes) -> Reference | None:
