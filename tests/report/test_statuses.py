@@ -81,7 +81,7 @@ def test_the_others_have_columns_after_the_released_ones():
 
 
 def test_the_page_tells_them_all_and_keeps_names_as_text(tmp_path):
-    hostile = spot(match_id="other", also=[Alternative(MARKUP, {MARKUP: MARKUP}, False)] * 6)
+    hostile = spot(match_id="other", stream="two", also=[Alternative(MARKUP, {MARKUP: MARKUP}, False)] * 6)
     assert report([EVERYTHING, hostile], "--html", tmp_path / "log.html").exit_code == 0
     page = (tmp_path / "log.html").read_text()
     for words in ("missing 0:05.0-0:06.0", "in 2 parts", "sound: silent", "0:02.0-0:04.5, left", "2 more"):

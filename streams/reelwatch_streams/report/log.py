@@ -2,12 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import msgspec
 
+from reelwatch.model.ranges import Range
+from reelwatch_streams.report.duplicates import once
 from reelwatch_streams.report.rows import Airing, Moment, Status, StreamEvent, Unseen
+from reelwatch_streams.report.watched import unseen_by_all
 from reelwatch_streams.wire.events import Event
 
 
@@ -40,6 +44,10 @@ class Timeline:
     end: float = -math.inf
     watching: bool = False
     """Its last event is no `down`."""
+    tellers: list[_Run] = field(default_factory=list)
+    """The run that told of each of `unseen`, until they are reconciled."""
+    reached: dict[Hashable, Range] = field(default_factory=dict)
+    """For each run, from its first `up` to its last event."""
 
     @property
     def wall(self) -> bool:
@@ -47,6 +55,10 @@ class Timeline:
 
     def reach(self, *times: float) -> None:
         self.start, self.end = min(self.start, *times), max(self.end, *times)
+
+    def reach_in(self, run: _Run, *times: float) -> None:
+        start, end = self.reached.get(run, (times[0], times[0]))
+        self.reached[run] = start, max(end, *times)
 
     def span(self, airing: Airing) -> tuple[float, float]:
         start = airing.wall_start.timestamp() if airing.wall_start else airing.stream_start
@@ -107,6 +119,7 @@ class AiringLog:
 
     def timelines(self) -> list[Timeline]:
         lines: dict[tuple[str, _Run | None], Timeline] = {}
+        sightings: dict[str, list[tuple[Airing, Hashable]]] = {}
 
         def line_of(stream: str, run: _Run | None) -> Timeline:
             return lines.setdefault((stream, run), Timeline(stream, run))
@@ -115,13 +128,21 @@ class AiringLog:
             wall = event.wall_start or event.wall_end
             walls = [moment.timestamp() for moment in (event.wall_start, event.wall_end) if moment]
             times = walls or [at for at in (event.stream_start, event.stream_end) if at is not None]
-            _mark(line_of(event.stream, run if times and not wall else None), kind, event, times or [time])
+            _mark(line_of(event.stream, run if times and not wall else None), kind, event, times or [time], run)
         for airing, run in self._airings.values():
             line = line_of(airing.stream, None if airing.wall_start else run)
             line.reach(*line.span(airing))
-            if self._wanted(airing, run):
+            if run in line.reached:
+                line.reach_in(run, *line.span(airing))
+            if line.wall and not airing.overtaken:
+                sightings.setdefault(line.stream, []).append((airing, run if run.epoch else airing.match_id))
+            elif self._wanted(airing, run):
                 line.airings.append(airing)
         for line in lines.values():
+            if line.wall:
+                line.airings = [one for one in once(sightings.get(line.stream, ())) if self._wanted(one, _Run())]
+            if line.wall and len({*line.reached, *line.tellers}) > 1:
+                line.unseen = unseen_by_all(list(zip(line.unseen, line.tellers, strict=True)), line.reached)
             line.airings.sort(key=line.span)
         return sorted(filter(self._trim, lines.values()), key=lambda line: line.stream)
 
@@ -138,8 +159,10 @@ class AiringLog:
         return shown
 
 
-def _mark(line: Timeline, kind: str, event: StreamEvent, times: list[float]) -> None:
+def _mark(line: Timeline, kind: str, event: StreamEvent, times: list[float], run: _Run) -> None:
     line.reach(*times)
+    if kind == "up" or run in line.reached:
+        line.reach_in(run, *times)
     if kind == "up":
         line.watching = True
         for part in reversed(line.unseen):
@@ -150,6 +173,7 @@ def _mark(line: Timeline, kind: str, event: StreamEvent, times: list[float]) -> 
         line.unseen.append(Unseen("down", times[0], None, event.reason, event.cause))
     elif event.reason != "down" or not line.unseen or line.unseen[-1].end is not None:  # else the down tells of it
         line.unseen.append(Unseen("gap", times[0], times[-1], event.reason, event.cause))
+    line.tellers += [run] * (len(line.unseen) - len(line.tellers))
 
 
 def totals(timelines: list[Timeline], *, repeats: bool) -> list[Total]:

@@ -20,7 +20,7 @@ Status = Literal["repeat", "open", "ambiguous", "cut short", "silent", "other so
 _FULL_COVERAGE, _SLACK_SECONDS = 0.95, 0.5
 _ROUNDING = 0.0005
 """Of an event's coverage."""
-_SHORTEST_HOLE = 0.2
+SHORTEST_HOLE = 0.2
 """What a hole of half a second can measure, when each of its edges is out by 0.15 s."""
 _JPEG = re.compile(re.escape(JPEG_URI) + "/9j/(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 
@@ -103,7 +103,7 @@ class Airing(Struct):
             return []
         ends = ((part.reference_start, part.reference_end) for part in self.parts)
         between = ((one[1], other[0]) for one, other in pairwise(union((min(pair), max(pair)) for pair in ends)))
-        return union([*self.missing, *(hole for hole in between if round(length([hole]), 2) >= _SHORTEST_HOLE)])
+        return union([*self.missing, *(hole for hole in between if round(length([hole]), 2) >= SHORTEST_HOLE)])
 
     @property
     def whole(self) -> bool | None:
