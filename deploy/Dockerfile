@@ -11,10 +11,11 @@ FROM python:3.11-slim
 RUN apt-get update && apt-get install --yes --no-install-recommends ffmpeg && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home reelwatch && install -d -o reelwatch -g reelwatch /data
 COPY --from=build /opt/reelwatch /opt/reelwatch
-# The install is read-only, so compiled kernels are kept on the volume, where they outlive the container.
+# The install is read-only, so compiled kernels and publish's bookmarks are kept on the volume, and outlive the container.
 ENV PATH=/opt/reelwatch/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     NUMBA_CACHE_DIR=/data/kernels \
+    XDG_STATE_HOME=/data/state \
     REELWATCH_DATA=/data/catalog \
     REELWATCH_METRICS_HOST=0.0.0.0 \
     REELWATCH_METRICS_PORT=9464

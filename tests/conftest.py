@@ -45,6 +45,7 @@ def web(tmp_path):
 @pytest.fixture(autouse=True)
 def no_settings_from_outside(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     for name in [name for name in os.environ if name.startswith("REELWATCH_")]:
         monkeypatch.delenv(name)
 

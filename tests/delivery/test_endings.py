@@ -11,10 +11,13 @@ from msgspec.structs import replace
 
 from reelwatch import ReelwatchError
 from reelwatch.model.segment import End, Segment
+from reelwatch.sources.source import Source
 from reelwatch_streams.app import embedded
 from reelwatch_streams.delivery.protocol import Restore
 from reelwatch_streams.delivery.step import MAX_ATTEMPTS
 from reelwatch_streams.ops.metrics import Metrics
+from reelwatch_streams.publish.feed import Reading
+from reelwatch_streams.publish.lineup import fixed
 from reelwatch_streams.settings import MonitorSettings
 from tests.delivery.running import Run, intercept, named, story
 
@@ -68,7 +71,12 @@ def test_a_fatal_error_ends_the_matches_and_streams_of_watch(demo, demo_catalog,
     intercept(monkeypatch, fail)
     events, settings = [], MonitorSettings(demo_catalog, 1)
     watching = embedded.watch(
-        {"s": str(demo.streams[0])}, settings, Metrics(demo_catalog), events.append, asyncio.Event()
+        fixed({"s": Source(str(demo.streams[0]))}),
+        settings,
+        Metrics(demo_catalog),
+        events.append,
+        asyncio.Event(),
+        Reading(),
     )
     with pytest.raises(ReelwatchError, match="the catalog is gone"):
         asyncio.run(watching)

@@ -2,7 +2,7 @@ import pytest
 
 from reelwatch.model.errors import ReelwatchError
 from reelwatch.model.segment import End, Segment
-from reelwatch_streams.publish.feed import name_sources
+from reelwatch_streams.inputs.sources import name_sources
 from reelwatch_streams.wire.records import Payload, Record, RecordError, decode, encode
 from reelwatch_streams.wire.stream_state import StreamState
 
@@ -64,7 +64,8 @@ def test_a_state_tells_a_replay_from_the_same_offset_elsewhere():
 def test_sources_are_named_by_their_stem_or_by_the_user(tmp_path):
     (tmp_path / "a=b.mp4").touch()
     url = "http://127.0.0.1/live/news.m3u8?token=x"
-    assert name_sources(["x/one.m3u8", "two=x/one.m3u8", "a=b.mp4", url, f"three={url}"]) == {
+    named = name_sources(["x/one.m3u8", "two=x/one.m3u8", "a=b.mp4", url, f"three={url}"])
+    assert {name: source.location for name, source in named.items()} == {
         "one": "x/one.m3u8",
         "two": "x/one.m3u8",
         "a=b": "a=b.mp4",

@@ -39,5 +39,7 @@ CATALOG_TOPIC = Format("catalog record", (1, 2))
 """The `format` header of the catalog topic and its listing. 2 marks what holds or names blocks of format 2."""
 STATE_TOPIC = Format("stream state", (2,))
 """The `format` header of the state topic: wire/state_records.py in the application."""
+BOOKMARK = Format("bookmark", (1,))
+"""A file that says how far a live playlist was read: publish/bookmarks.py in the application."""
 SNAPSHOT = Format("snapshot", (1, 2))
 """match/track/snapshot.py: what a monitor saves of a stream. It travels inside the state topic's records."""

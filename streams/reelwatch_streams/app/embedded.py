@@ -4,20 +4,21 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 from faust.types import Message
 
-from reelwatch.sources.locations import TIMEOUT_SECONDS
 from reelwatch_streams.app.agents import Agents
 from reelwatch_streams.app.faust_hooks import App, EmbeddedApp
+from reelwatch_streams.app.unreported import Unreported
 from reelwatch_streams.delivery.commit import COMMIT_RECORDS
 from reelwatch_streams.delivery.transport import Transport
 from reelwatch_streams.delivery.unmatched import Unmatched
 from reelwatch_streams.delivery.window import HELD_BYTES
 from reelwatch_streams.ops.metrics import Metrics
-from reelwatch_streams.publish.feed import feed
+from reelwatch_streams.publish.feed import Done, Outlet, Reading
+from reelwatch_streams.publish.lineup import Lineup, Steer
 from reelwatch_streams.publish.lockstep import Lockstep
 from reelwatch_streams.settings import MonitorSettings
 from reelwatch_streams.support.tasks import race
@@ -40,17 +41,18 @@ class MemoryTransport(Transport):
         self._records: defaultdict[bytes, dict[int, Record]] = defaultdict(dict)
         self._unsaved: defaultdict[bytes, deque[Record]] = defaultdict(deque)
         """By stream, in order: the records that no saved state covers yet."""
+        self._unreported = Unreported()
         self._sent = self._sending = 0
         self._segments, self._skipped = Counter[bytes](), Counter[bytes]()
         self._progress = asyncio.Event()
         self._in_order = asyncio.Lock()
 
-    async def send(self, payload: Payload) -> None:
+    async def send(self, payload: Payload, done: Done | None = None) -> None:
         """A stream that is far behind holds up its own source, and no other."""
         await self._until(lambda: self._has_room(payload.key))
         self._sending += 1
         try:
-            await self._send(payload)
+            await self._send(payload, done)
         finally:
             self._sending -= 1
 
@@ -58,7 +60,7 @@ class MemoryTransport(Transport):
         unsaved = self._unsaved.get(key, ())
         return len(unsaved) < MAX_UNSAVED and sum(len(record.payload.value) for record in unsaved) < HELD_BYTES
 
-    async def _send(self, payload: Payload) -> None:
+    async def _send(self, payload: Payload, done: Done | None) -> None:
         async with self._in_order:
             key, offset, now = payload.key, self._sent + 1, time.time()
             generation = self._app.consumer_generation_id
@@ -67,6 +69,8 @@ class MemoryTransport(Transport):
             )
             self._records[key][offset] = record = Record(payload, 0, offset, now)
             self._unsaved[key].append(record)
+            if done:
+                self._unreported.add(record, done)
             self._sent = offset
             self._segments[key] += "control" not in payload.headers
             await self.segments.put(await self.segments.decode(message))
@@ -96,6 +100,7 @@ class MemoryTransport(Transport):
 
     async def save(self, states: Collection[StreamState]) -> None:
         for state in states:
+            self._unreported.settle(state)
             key, recent = state.stream.encode(), {entry.offset for entry in state.recent}
             records, unsaved = self._records[key], self._unsaved[key]
             for offset in [offset for offset in records if offset <= state.offset and offset not in recent]:
@@ -120,36 +125,31 @@ class MemoryTransport(Transport):
 
 
 async def watch(
-    sources: Mapping[str, str],
+    steer: Steer,
     settings: MonitorSettings,
     metrics: Metrics,
     on_event: Callable[[Event], None],
     stop: asyncio.Event,
-    *,
-    realtime: bool = False,
-    timeout: float = TIMEOUT_SECONDS,
-    learn: float | None = None,
+    reading: Reading,
 ) -> bool:
-    """Watch sources, given by stream name, until they end or `stop` is set. Returns whether all could be read."""
+    """Watch streams until `steer` returns or `stop` is set. Returns whether all could be read."""
     app = EmbeddedApp("reelwatch")
     transport = MemoryTransport(app, on_event)
     agents = Agents(app, transport.segments, transport, settings, metrics)
     if settings.explain:
         agents.pipeline.committer.unmatched = Unmatched(on_event)
-    lockstep = Lockstep(sources, transport.drain) if learn and not realtime else None
+    lockstep = Lockstep(transport.drain) if reading.learn and not reading.realtime else None
     whole = False
 
     async def work() -> None:
         nonlocal whole
         await app.start()
         app.flow_control.resume()  # on Kafka, the first rebalance does this
-        whole = await feed(
-            sources, transport.send, stop, realtime=realtime, timeout=timeout, learn=learn, lockstep=lockstep
-        )
+        whole = await Lineup(reading, Outlet(transport.send, lockstep=lockstep)).run(steer, stop)
         await transport.drain()
 
     try:
-        await agents.run(lambda: race(work(), agents.forget_expired()) if learn else work())
+        await agents.run(lambda: race(work(), agents.forget_expired()) if reading.learn else work())
     except Exception as error:
         with suppress(Exception):  # the first failure is the one to report, and it may have been in writing events
             await agents.pipeline.abort(str(error) or repr(error))

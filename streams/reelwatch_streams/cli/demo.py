@@ -71,8 +71,10 @@ def _run(folder: Path, as_json: bool) -> tuple[list["Airing"], list[Event]]:
     from reelwatch.catalog import Catalog
     from reelwatch.synthetic import write_demo
     from reelwatch_streams.app import embedded
+    from reelwatch_streams.inputs.sources import name_sources
     from reelwatch_streams.ops.metrics import Metrics
-    from reelwatch_streams.publish.feed import name_sources
+    from reelwatch_streams.publish.feed import Reading
+    from reelwatch_streams.publish.lineup import fixed
 
     log.info("Making adverts, and channels that air them")
     broadcast, settings = write_demo(folder), MonitorSettings(folder / "catalog", usable_cores())
@@ -89,7 +91,9 @@ def _run(folder: Path, as_json: bool) -> tuple[list["Airing"], list[Event]]:
 
     sources = name_sources(map(str, broadcast.streams))
     log.info("Watching %s", " and ".join(sources))
-    run_until_stopped(lambda stop: embedded.watch(sources, settings, Metrics(settings.data), on_event, stop))
+    run_until_stopped(
+        lambda stop: embedded.watch(fixed(sources), settings, Metrics(settings.data), on_event, stop, Reading())
+    )
     return broadcast.airings, events
 
 

@@ -34,7 +34,7 @@ def option(flag: str, *names: str, **attributes: Any) -> Decorator:
     return click.option(flag, *names, envvar=variable, show_envvar=True, show_default=True, **attributes)
 
 
-def _stack(*decorators: Decorator) -> Decorator:
+def stack(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
@@ -76,7 +76,7 @@ source_timeout = option(
     metavar="SECONDS",
     help="A live source that sends no video for this long is down, and is tried again.",
 )
-metrics = _stack(
+metrics = stack(
     option("--metrics/--no-metrics", "serve_metrics", default=True, help="Serve /metrics, /healthz and /readyz."),
     option("--metrics-host", default="127.0.0.1", metavar="HOST", help="The address to serve them on."),
     option(
@@ -106,7 +106,7 @@ def monitoring(data_option: Decorator) -> Decorator:
             )
             command(settings=settings, **rest)
 
-        return _stack(
+        return stack(
             data_option,
             option(
                 "--processes",
@@ -176,7 +176,7 @@ def kafka(*, required: bool) -> Decorator:
 
         name = {"metavar": "NAME", "callback": _kafka_name}
         count = {"metavar": "N", "type": click.IntRange(min=1)}
-        return _stack(
+        return stack(
             option("--broker", metavar="HOST:PORT", required=required, callback=_brokers, help="Use this Kafka."),
             option("--topic-prefix", default="reelwatch", **name, help="What the topics' names start with."),
             *(

@@ -1,10 +1,12 @@
 """watch, publish, worker and alerts: the commands that run for as long as their streams do."""
 
 import logging
+import os
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -12,6 +14,7 @@ import click
 from reelwatch_streams.cli import options
 from reelwatch_streams.cli.catalog import open_store
 from reelwatch_streams.cli.output import print_event, print_json, report_client_errors, say
+from reelwatch_streams.cli.sourcing import Sourcing, sourcing
 from reelwatch_streams.settings import SESSION_TIMEOUT, KafkaSettings, MonitorSettings
 from reelwatch_streams.support.text import plural
 
@@ -23,27 +26,20 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-_sources = click.argument("sources", metavar="[NAME=]SOURCE...", nargs=-1, required=True)
 
 
 @click.command()
-@_sources
+@sourcing
 @options.monitoring(options.data())
 @options.as_json
-@options.realtime
-@options.learn
-@options.source_timeout
 @options.option(
     "--explain", is_flag=True, help="Say of each stretch that did not match what turned its candidates down."
 )
 @options.metrics
 def watch(
-    sources: tuple[str, ...],
+    sourcing: Sourcing,
     settings: MonitorSettings,
     as_json: bool,
-    realtime: bool,
-    learn: float | None,
-    source_timeout: int,
     explain: bool,
     serve_metrics: bool,
     metrics_host: str,
@@ -55,56 +51,41 @@ def watch(
     """
     from reelwatch_streams.app import embedded
     from reelwatch_streams.indexing.scratch import clear_learned, learning_for_a_run
-    from reelwatch_streams.publish.feed import name_sources
 
-    named, settings = name_sources(sources), replace(settings, explain=explain)
-    if not learn:
+    settings, reading = replace(settings, explain=explain), sourcing.reading(settings.data)
+    if not reading.learn:
         clear_learned(settings.data)
         with open_store(settings.data) as store:
             if store.empty:
                 log.warning("the catalog at %s is empty; nothing will match until references are added", settings.data)
     metrics = _metrics(settings, serve_metrics, metrics_host, metrics_port)
     on_event = print_json if as_json else print_event
-    with learning_for_a_run(settings.data) if learn else nullcontext():
+    with learning_for_a_run(settings.data) if reading.learn else nullcontext():
         whole = run_until_stopped(
-            lambda stop: embedded.watch(
-                named, settings, metrics, on_event, stop, realtime=realtime, timeout=source_timeout, learn=learn
-            )
+            lambda stop: embedded.watch(sourcing.steer, settings, metrics, on_event, stop, reading)
         )
-    if not whole:
+    if not (whole and sourcing.all_listed()):
         sys.exit(1)
 
 
 @click.command()
-@_sources
+@sourcing
 @options.as_json
-@options.realtime
-@options.learn
-@options.source_timeout
 @options.kafka(required=True)
-def publish(
-    sources: tuple[str, ...],
-    as_json: bool,
-    realtime: bool,
-    learn: float | None,
-    source_timeout: int,
-    kafka: KafkaSettings,
-) -> None:
+def publish(sourcing: Sourcing, as_json: bool, kafka: KafkaSettings) -> None:
     """Send files and live streams to Kafka, as segments for workers."""
     from reelwatch_streams.publish import publisher
-    from reelwatch_streams.publish.feed import name_sources
 
-    named = name_sources(sources)
-    counts, whole = run_until_stopped(
-        lambda stop: publisher.publish(kafka, named, stop, realtime=realtime, timeout=source_timeout, learn=learn),
-        kafka,
-    )
-    for stream in named:
+    home = os.path.expanduser("~")  # noqa: PTH111 - Path raises for a user with no home
+    state = Path(os.environ.get("XDG_STATE_HOME") or f"{home}/.local/state", "reelwatch")
+    reading = sourcing.reading(state, scope=" ".join([*sorted(kafka.brokers), kafka.segments]))
+    counts, whole = run_until_stopped(lambda stop: publisher.publish(kafka, sourcing.steer, stop, reading), kafka)
+    for stream in counts:
         if as_json:
             print_json({"stream": stream, "segments": counts[stream], "topic": kafka.segments})
         else:
             say(f"{stream}: {plural(counts[stream], 'segment')} sent to {kafka.segments}")
-    if not whole:
+    if not (whole and sourcing.all_listed()):
         sys.exit(1)
 
 

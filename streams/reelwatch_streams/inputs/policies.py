@@ -108,7 +108,7 @@ def _ranges(value: object) -> tuple[tuple[float, float], ...]:
 def _expiry(value: object) -> float:
     """A day with no time lasts to its end, and a time with no zone is in UTC."""
     text = str(value).strip()
-    readings = _moments(text)
+    readings = possible_moments(text)
     if not readings:
         raise PolicyError(f"{text[:60]!r} is not a date; write it as in 2031-03-31 or 2031-03-31T18:00+02:00")
     whole_day = not re.search(r":|\dT\d", text)
@@ -119,7 +119,7 @@ def _expiry(value: object) -> float:
     return moment.timestamp() + timedelta(days=whole_day).total_seconds()
 
 
-def _moments(text: str) -> Sequence[datetime]:
+def possible_moments(text: str) -> Sequence[datetime]:
     """Every moment that the text could mean."""
     with suppress(ValueError):
         return [datetime.fromisoformat(text)]

@@ -41,7 +41,7 @@ class Fitter:
         pieces, seconds = await self._thread.run(split, segment, limit)
         for number, piece in enumerate(pieces):
             self._shift += bool(number)
-            await self.send(piece)
+            await self.send(replace(piece, bookmark=segment.bookmark if piece is pieces[-1] else None))
         if not pieces:
             cause = f"{len(segment.data):,} bytes cannot be split at an I-frame to fit the limit of {limit:,} bytes"
             log.error("%s: segment %d goes unwatched: %s", segment.stream, segment.sequence + self._shift, cause)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 
 ROUND_SECONDS = 2.0
 """With the 4 s that a learned block takes to gather, this stays well under the 10 s at which a relay must be found."""
@@ -11,10 +11,14 @@ ROUND_SECONDS = 2.0
 class Lockstep:
     """Streams go in rounds. `settle` is awaited between two, and returns once all that was sent is indexed."""
 
-    def __init__(self, streams: Iterable[str], settle: Callable[[], Awaitable[None]]) -> None:
-        self._next = dict.fromkeys(streams, -math.inf)
+    def __init__(self, settle: Callable[[], Awaitable[None]]) -> None:
+        self._next: dict[str, float] = {}
         self._horizon, self._settle = 0.0, settle
         self._changed = asyncio.Event()
+
+    def join(self, stream: str) -> None:
+        """The others wait for it from now on."""
+        self._next[stream] = -math.inf
 
     async def turn(self, stream: str, start: float) -> None:
         """Wait until the stream may send its segment that begins at `start`."""

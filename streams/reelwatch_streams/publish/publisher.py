@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
 from aiokafka import AIOKafkaProducer
@@ -11,28 +10,24 @@ from aiokafka.errors import MessageSizeTooLargeError, OutOfOrderSequenceNumber, 
 from reelwatch.model.segment import MAX_SEGMENT_BYTES
 from reelwatch_streams.kafka.clients import producing
 from reelwatch_streams.kafka.topics import prepare_topics, record_room
-from reelwatch_streams.publish.feed import feed
+from reelwatch_streams.publish.feed import Done, Outlet, Reading
 from reelwatch_streams.publish.fitting import Limit, TooLargeError
+from reelwatch_streams.publish.lineup import Lineup, Steer
 from reelwatch_streams.settings import KafkaSettings
 from reelwatch_streams.wire.records import Payload
 
 
 async def publish(
-    settings: KafkaSettings,
-    sources: Mapping[str, str],
-    stop: asyncio.Event,
-    *,
-    realtime: bool,
-    timeout: float,
-    learn: float | None = None,
-) -> tuple[Counter[str], bool]:
+    settings: KafkaSettings, steer: Steer, stop: asyncio.Event, reading: Reading
+) -> tuple[dict[str, int], bool]:
     """Returns how many segments of each stream the broker took, and whether all of every source was sent."""
     await prepare_topics(settings)
     limit = Limit(min(MAX_SEGMENT_BYTES, await record_room(settings, settings.segments)))
     async with AsyncExitStack() as clients:
         sender = _Sender(settings, clients, limit)
-        whole = await feed(sources, sender.send, stop, realtime=realtime, timeout=timeout, learn=learn, limit=limit)
-    return sender.segments, whole
+        lineup = Lineup(reading, Outlet(sender.send, limit))
+        whole = await lineup.run(steer, stop)
+    return {name: sender.segments[name] for name in lineup.names}, whole
 
 
 class _Sender:
@@ -44,7 +39,7 @@ class _Sender:
         self._partitions: dict[bytes, int] = {}
         """A stream stays where it began, so that adding partitions does not put its records out of order."""
 
-    async def send(self, payload: Payload) -> None:
+    async def send(self, payload: Payload, done: Done | None) -> None:
         topic, key, headers = self._settings.segments, payload.key, list(payload.headers.items())
         async with self._connecting:
             self._producer = producer = self._producer or await self._connect()
@@ -53,7 +48,7 @@ class _Sender:
         except OutOfOrderSequenceNumber:
             if producer is self._producer:
                 raise
-            return await self.send(payload)  # it was queued behind another stream's refused record
+            return await self.send(payload, done)  # it was queued behind another stream's refused record
         except (MessageSizeTooLargeError, RecordListTooLargeError) as error:
             if not payload.value:
                 raise
@@ -65,6 +60,8 @@ class _Sender:
             raise TooLargeError from error
         self._partitions[key] = sent.partition
         self.segments[key.decode()] += bool(payload.value)
+        if done:
+            done()
         return None
 
     async def _connect(self) -> AIOKafkaProducer:
