@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -124,6 +125,17 @@ def test_srt_passes_every_byte_and_puts_no_secret_in_arguments(tmp_path):
     assert received in sent.read_bytes() * 2
     assert any(b"ffmpeg" in line for line in arguments.values())
     assert not any(b"s3cret" in line for line in arguments.values())
+
+
+def test_the_relay_does_not_hold_back_the_start_of_a_slow_feed():
+    """Over TCP, where a test can send some bytes and then stay silent."""
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
+        server.settimeout(30)
+        with closing(_srt(f"tcp://127.0.0.1:{server.getsockname()[1]}", 20)) as chunks:
+            first = pool.submit(next, chunks)
+            with server.accept()[0] as connection:
+                connection.sendall(b"G" * 16_000)
+                assert set(first.result()) == set(b"G")
 
 
 def test_rtp_from_a_real_encoder(clip):

@@ -127,7 +127,7 @@ def _relay_graph(source: str, timeout: float) -> bytes:
     url = f"{_url(source)}{'&' if '?' in source else '?'}timeout={patience}&listen_timeout={patience}"
     for _ in ("as an option", "as part of a graph"):
         url = re.sub(r"\W", r"\\\g<0>", url)
-    return os.fsencode(f"amovie=format_name=u8:filename={url}")
+    return os.fsencode(f"amovie=format_name=u8:format_opts=probesize=32:filename={url}")  # or 50 kB are held back
 
 
 def _ffmpeg_protocols() -> list[str]:
