@@ -97,6 +97,11 @@ def test_periods_run_on_with_their_own_servers_codecs_and_sound(tmp_path):
     assert_heard(heard(segments), 4.2, 7.8, zero=2, may_lose=0.2)
 
 
+def test_a_recording_lasts_from_the_start_of_its_first_period(tmp_path):
+    package(tmp_path)
+    assert_whole(read(tmp_path, recorded(f'<Period start="PT1H">{adaptation()}</Period>')))
+
+
 def test_a_hole_in_a_timeline_and_a_missing_segment_are_gaps(tmp_path):
     package(tmp_path)
     (tmp_path / "chunk-stream0-00005.m4s").unlink()

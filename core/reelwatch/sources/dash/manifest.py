@@ -94,7 +94,10 @@ def _periods(root: Element, bases: list[str], live: bool) -> Iterator[Period]:
     if len(elements) > MAX_PERIODS:
         raise ValueError(f"it has over {MAX_PERIODS:,} periods")
     starts = [markup.duration(element, "start") for element in elements]
-    ends, end = [*starts[1:], markup.duration(root, "mediaPresentationDuration") or None], 0.0
+    total, first = markup.duration(root, "mediaPresentationDuration") or inf, next(iter(starts), None) or 0.0
+    if not live or total <= first:  # a recording that is cut from a live stream keeps its periods' starts
+        total += first
+    ends, end = [*starts[1:], total], 0.0
     for element, start, until in zip(elements, starts, ends, strict=False):
         start, seconds = end if start is None else start, markup.duration(element, "duration")
         if start == inf:
