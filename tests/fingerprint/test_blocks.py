@@ -6,7 +6,7 @@ import pytest
 from reelwatch.fingerprint.block import Block, Closeup
 from reelwatch.model.errors import CatalogError
 from reelwatch.model.updates import BlockUpdate
-from reelwatch_streams.wire.catalog_records import decode, encode
+from reelwatch_streams.wire.catalog_records import Unreadable, decode, encode
 from tests.fuzz.targets.blocks import ORIGIN, as_record, random_block
 
 
@@ -42,3 +42,8 @@ def test_arrays_that_do_not_fit_together_are_refused(name, array):
 def test_a_closeup_without_its_arrays_is_refused():
     with pytest.raises(CatalogError, match="lacks the array"):
         Closeup.from_bytes(random_block(0).to_bytes())
+
+
+def test_a_reference_of_no_format_is_unreadable():
+    value = b'{"id":"a","version":"v","duration":1.0,"aspect":1.5,"blocks":1,"format":0}'
+    assert isinstance(decode(as_record(b'["manifest","a"]', value, []), ORIGIN), Unreadable)

@@ -15,7 +15,7 @@ from reelwatch_streams.inputs import list_watcher
 from reelwatch_streams.inputs.sources import Defaults
 from reelwatch_streams.publish.feed import Outlet, Reading
 from reelwatch_streams.publish.lineup import Lineup
-from tests.harness import PATIENCE, ended, invoke, objects
+from tests.harness import COMMAND, PATIENCE, ended, invoke, objects
 from tests.publish.live import NOON, Channel, replace_file, told
 
 
@@ -129,3 +129,10 @@ def test_a_live_source_keeps_its_own_time(demo, web):
 def test_a_wrong_option_is_not_quoted(option):
     result = invoke("watch", "a.mp4", option, "s3cret")
     assert result.exit_code == 2 and option in result.stderr and "s3cret" not in result.stderr
+
+
+def test_a_list_from_a_pipe_is_read_once(demo, demo_catalog, web):
+    Channel(web, demo).show(0, 1, ended=True)
+    command = [*COMMAND, "watch", "--streams", "/dev/stdin", "--data", demo_catalog, "--json", "--no-metrics"]
+    result = subprocess.run(command, input="piped=tv.m3u8\n", capture_output=True, text=True, check=True)
+    assert [event["data"]["stream"] for event in objects(result.stdout)] == ["piped", "piped"]

@@ -139,6 +139,7 @@ def _reference(id: str, value: bytes) -> Reference | None:
         reference.id == id
         and bool(reference.learned) == id.startswith(LEARNED_PREFIX)
         and 0 <= reference.numbers.start < reference.numbers.stop < _MAX_BLOCKS
+        and reference.format > 0
         and 0 < reference.duration < math.inf
         and 0 < reference.aspect < math.inf
     ):
