@@ -6,7 +6,9 @@ from pytest import approx
 
 from reelwatch import Monitor, Segment, VideoError
 from reelwatch.sources.follow import read_segments
+from reelwatch.synthetic import write_video
 from tests.airing import black, branded, crop, cut, fade_in, fade_out, footage, hold, place, slide, times
+from tests.video.transport import association
 
 ADVERT, FILLER = footage(1, 10), footage(2, 10)
 
@@ -173,12 +175,10 @@ def test_references_that_carry_a_streams_graphics_do_not_crowd_out_a_copy_under_
     assert times(match) == approx((0, 6, 2, 8), abs=0.5)
 
 
-def test_a_source_that_fails_ends_its_matches_before_it_raises(studio):
+def test_a_source_that_fails_ends_its_matches_before_it_raises(studio, tmp_path):
     studio.add(advert=ADVERT)
-    playlist, alerts = studio.record(ADVERT), []
-    unreadable = playlist.with_name("channel-00003.ts")
-    unreadable.unlink()
-    unreadable.mkdir()
-    with pytest.raises(VideoError, match="Is a directory"):
-        alerts.extend(Monitor(studio.catalog).watch(playlist))
+    path, alerts = write_video(tmp_path / "channel.ts", cut(ADVERT, 0, 6)), []
+    path.write_bytes(path.read_bytes() + association({2: 0x1000}))
+    with pytest.raises(VideoError, match="has no program 1"):
+        alerts.extend(Monitor(studio.catalog).watch(f"{path}#program=1"))
     assert [(alert.kind, alert.reason) for alert in alerts] == [("started", None), ("ended", "stream_interrupted")]
