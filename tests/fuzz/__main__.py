@@ -14,7 +14,7 @@ import atheris
 MOST_MEGABYTES, MOST_SECONDS_EACH = 2048, 10
 
 name, seconds = sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 300
-with atheris.instrument_imports(include=["reelwatch", "reelwatch_streams", "m3u8"]):
+with atheris.instrument_imports(include=["reelwatch", "reelwatch_streams"]):
     target = importlib.import_module(f"tests.fuzz.targets.{name}")
 logging.disable(logging.WARNING)
 corpus = Path(tempfile.mkdtemp(prefix=f"reelwatch-fuzz-{name}-"))

@@ -103,3 +103,11 @@ def test_endless_mpegts_gets_the_headers_of_its_source(tmp_path, web):
     source = replace(Source.parse(f"{web.url}/tv#program=1"), headers={"User-Agent": "box"})
     assert len(list(islice(read_segments(source), 2))) == 2
     assert web.headers["tv"]["User-Agent"] == "box"
+
+
+@pytest.mark.parametrize("name", ["half.mkv", "half.avi"])
+def test_half_a_file_without_an_index_ends_in_a_gap_too(tmp_path, web, name):
+    path = numbered.write(tmp_path / name, range(500))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    *_, lost = follow_source(f"{web.url}/{name}")
+    assert "is incomplete" in lost.cause and lost.start + lost.duration == pytest.approx(20, abs=0.1)

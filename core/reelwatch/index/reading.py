@@ -16,7 +16,7 @@ from reelwatch.index.codebook import Codebooks
 from reelwatch.index.encoder import BlockEncoder
 from reelwatch.model.errors import VideoError
 from reelwatch.video.decode import RATE, Video, open_video
-from reelwatch.video.faults import note_assumed_rate, truncation
+from reelwatch.video.faults import head_and_size, note_assumed_rate, truncation
 from reelwatch.video.picture import Picture
 from reelwatch.video.sound import read_sound
 
@@ -40,7 +40,7 @@ class FileReader:
     def __iter__(self) -> Iterator[Block]:
         encoder, stills = None, list[Still]()
         with open_video(self._path, self._threads, deblock=True) as video:
-            if cause := truncation(video.container, self._path):
+            if cause := truncation(video.container, *head_and_size(self._path)):
                 raise VideoError(cause)
             note_assumed_rate(video.container, str(self._path))
             self._check_length(video.length)

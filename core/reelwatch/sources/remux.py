@@ -17,7 +17,7 @@ from reelwatch.sources.muxing import Cut, mux
 from reelwatch.sources.source import Source
 from reelwatch.sources.web_file import WebFile
 from reelwatch.video.containers import open_segment
-from reelwatch.video.faults import note_assumed_rate, promised_seconds, truncation, why_unreadable
+from reelwatch.video.faults import head_and_size, note_assumed_rate, promised_seconds, truncation, why_unreadable
 from reelwatch.video.multiplex import Multiplex
 from reelwatch.video.packets import Group, Timing, demux, is_joinable, picture_track
 from reelwatch.video.soundtrack import Soundtrack, sound_tracks
@@ -43,7 +43,8 @@ def cut_segments(source: Source, stream: str, web: WebFile | None = None) -> Ite
                 for cut, (start, until), data in _cuts(container, timing, 0.0 if piped else REACH_SECONDS):
                     yield Segment(stream, sequence, data, start, discontinuity=cut.spliced, run_up=cut.run_up_groups)
                     sequence, end = sequence + 1, until
-                if sequence and (cause := truncation(container, path)):
+                head, size = (web.head, web.size or 0) if web else head_and_size(Path(source.location))
+                if sequence and (cause := truncation(container, head, size)):
                     missing = max(promised_seconds(container) - end, 0.0)
                     yield Lost(stream, sequence, b"", end, cause=f"the file {cause}", duration=missing)
     except VideoError as error:

@@ -18,15 +18,21 @@ def note_assumed_rate(container: InputContainer, name: str) -> None:
         log.warning("%s gives no frame rate, so %d frames a second are assumed", name, ASSUMED_RATE)
 
 
-def truncation(container: InputContainer, path: Path | None) -> str | None:
-    """The cause, if a file is shorter than it says itself. One that is not at a `path` is judged by its index alone."""
-    size, kind = container.size or 0, container.format.name.partition(",")[0]
-    promised = 0
+def head_and_size(path: Path) -> tuple[bytes, int]:
+    """Nothing of a pipe, whose bytes can be read only once."""
+    if not path.is_file():
+        return b"", 0
+    with path.open("rb") as file:
+        return file.read(256), path.stat().st_size
+
+
+def truncation(container: InputContainer, head: bytes, size: int) -> str | None:
+    """The cause, if a file of this size, which begins with `head`, is shorter than it says itself."""
+    kind = container.format.name.partition(",")[0]
     if kind == "mov":
         promised = max((entry.pos + entry.size for entry in picture_track(container).index_entries[-1:]), default=0)
-    elif path and size > 0:
-        with path.open("rb") as file:
-            promised = _declared_size(kind, file.read(256))
+    else:
+        promised = _declared_size(kind, head)
     if not 0 < size < promised:
         return None
     return f"is incomplete, as after a broken download: it has {size:,} of at least {promised:,} bytes"
