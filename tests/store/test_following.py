@@ -5,10 +5,12 @@ import multiprocessing
 import os
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from threading import Event, Timer
 
 import numpy as np
 
 from reelwatch.catalog import Catalog
+from reelwatch.store import catalog as store_catalog
 from reelwatch.store import keys
 from reelwatch.store.reader import Store
 from tests.index import planted
@@ -86,3 +88,23 @@ def test_readers_only_ever_see_states_that_a_writer_left(tmp_path):
         assert [last for _, last in results] == [store.revision] * 2
         assert {file.name for file in (tmp_path / keys.SHARDS).iterdir()} == set(store.shard_names()) != set()
     assert len(list(tmp_path.rglob("*"))) < 60
+
+
+def test_a_search_waits_for_a_small_change_however_slow_but_not_for_a_large_one(tmp_path, monkeypatch):
+    parts, release = planted.blocks(np.random.default_rng(1), 9), Event()
+    catch_up = store_catalog.caught_up
+    with Catalog(tmp_path) as reader, Catalog(tmp_path) as other:
+        reader.clusters()
+        monkeypatch.setattr(store_catalog, "_REFRESH_INTERVAL", 0)
+        monkeypatch.setattr(store_catalog, "_PATIENCE", 0)
+        monkeypatch.setattr(store_catalog, "_SMALL_PATIENCE", 600)
+        monkeypatch.setattr(store_catalog, "caught_up", lambda *known: release.wait() and catch_up(*known))
+        with other.writer() as writer:
+            planted.put(writer, "small", parts[:2])
+        Timer(0.2, release.set).start()
+        assert list(reader.clusters().entries) == ["small"]
+        release.clear()
+        with other.writer() as writer:
+            planted.put(writer, "large", parts)
+        assert list(reader.clusters().entries) == ["small"]
+        release.set()

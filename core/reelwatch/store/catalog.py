@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
-from threading import Lock
+from threading import Event, Lock
 from typing import Self
 
 from reelwatch.fingerprint.block import Block
@@ -18,7 +18,7 @@ from reelwatch.index.codebook import Codebooks
 from reelwatch.index.shard_file import ShardFile
 from reelwatch.model.errors import CatalogError
 from reelwatch.model.policy import Policy
-from reelwatch.model.reference import Reference
+from reelwatch.model.reference import LEARNED_PREFIX, Reference
 from reelwatch.model.updates import Update
 from reelwatch.store import keys
 from reelwatch.store.catch_up import caught_up
@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 _REFRESH_INTERVAL = 0.25
 _PATIENCE = 0.04
 """Seconds that a search waits for a refresh before it goes on with the catalog as it was."""
+_SMALL_BLOCKS, _SMALL_PATIENCE = 8, 2.0
+"""A change of so few blocks is waited for this long instead, so that a busy machine misses no new reference."""
 
 
 class StoredCatalog:
@@ -58,6 +60,8 @@ class StoredCatalog:
         self._lock = Lock()
         self._refreshing: Future[bool] | None = None
         self._refreshed = 0.0
+        self._may_go_on = Event()
+        """The refresh is done, or has no small change to take in."""
 
     def __enter__(self) -> Self:
         return self
@@ -128,6 +132,8 @@ class StoredCatalog:
             before = self._store.revision
             self._store.refresh()
             if self._clusters:
+                if not self._changed_a_little(self._clusters.revision):
+                    self._may_go_on.set()
                 self._clusters = self._caught_up(self._clusters)
             self._refreshed = time.monotonic()
             return self._store.revision != before
@@ -141,12 +147,20 @@ class StoredCatalog:
         elif self._overwritten(self._clusters):
             self.refresh()  # the clusters as they were would match nothing, or end the process
         elif self._refreshing is None and time.monotonic() - self._refreshed > _REFRESH_INTERVAL:
+            self._may_go_on.clear()
             self._refreshing = self._background.submit(self.refresh)
+            self._refreshing.add_done_callback(lambda _: self._may_go_on.set())
+            self._may_go_on.wait(_SMALL_PATIENCE)
             wait([self._refreshing], _PATIENCE)
         if self._refreshing and self._refreshing.done():
             finished, self._refreshing = self._refreshing, None
             finished.result()
         return self._clusters
+
+    def _changed_a_little(self, revision: int) -> bool:
+        ids = [id for id in self._store.changed_since(revision) or () if not id.startswith(LEARNED_PREFIX)]
+        blocks = (reference.blocks if (reference := self._store.get(id)) else 1 for id in ids)
+        return 0 < len(ids) <= _SMALL_BLOCKS and sum(blocks) <= _SMALL_BLOCKS
 
     def _overwritten(self, clusters: Clusters) -> bool:
         with rocksdb_errors(self.path):
