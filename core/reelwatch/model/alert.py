@@ -41,6 +41,11 @@ class Part:
     reference_start: float
     reference_end: float
 
+    @property
+    def shown(self) -> tuple[float, float]:
+        """The reference's seconds, the lower first."""
+        return min(self.reference_start, self.reference_end), max(self.reference_start, self.reference_end)
+
 
 @dataclass(frozen=True, slots=True)
 class Difference:

@@ -19,7 +19,7 @@ Box = tuple[float, float, float, float]
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
-FINE_STEPS, REACH = 3, 2
+FINE_STEPS, REACH = 3, 6
 """A stream that is being verified is decoded at this many steps to each sample."""
 MIN_PIXELS = 32_000
 """Frames are halved for as long as this many pixels remain."""

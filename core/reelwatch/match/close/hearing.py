@@ -58,7 +58,7 @@ class Listening:
     def compare(self, closeups: Closeups, entry: Entry, line: Line, start: float, end: float) -> dict[int, Verdict]:
         """By bin, for the tracks and the lag that agree best. Bins that either side has no track for are left out."""
         first, last = ceil(line.at(start) / RATE * SOUND_RATE), floor(line.at(end) / RATE * SOUND_RATE)
-        if last - first < 3 or not self._tracks:
+        if last - first < 3 or not self._tracks or not line.usual:  # at other speeds no sound would seem the same
             return {}
         known, began = closeups.sound(entry, first, last - first), line.when(first / SOUND_RATE * RATE)
         key = known.shape, known.tobytes(), began, line.speed

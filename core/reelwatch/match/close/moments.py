@@ -22,7 +22,8 @@ class Moment(NamedTuple):
 
 def moments(closeups: Closeups, entry: Entry, stretch: Stretch, start: float, end: float) -> Iterator[Moment]:
     """Those from the stream time `start` to before `end`."""
-    for stored in closeups.stills(entry, stretch.line.at(start) / RATE, stretch.line.at(end) / RATE):
+    low, high = stretch.line.between(start, end)
+    for stored in closeups.stills(entry, low / RATE, high / RATE)[:: 1 if stretch.line.speed > 0 else -1]:
         yield Moment(stretch.line.when(stored.time * RATE), stored)
 
 

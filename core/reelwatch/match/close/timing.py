@@ -5,7 +5,7 @@ from itertools import combinations
 from statistics import median
 
 from reelwatch.match.options.close import TimingOptions
-from reelwatch.match.verify.line import SPEEDS, Line
+from reelwatch.match.verify.line import FASTEST, SLOWEST, Line
 from reelwatch.video.decode import RATE
 
 Anchor = tuple[float, float]
@@ -15,7 +15,7 @@ Anchor = tuple[float, float]
 def line_through(anchors: Sequence[Anchor], options: TimingOptions) -> Line | None:
     """At normal speed unless the anchors rule that out. None if they are too few, or do not lie on one line."""
     slopes = [(b[1] - a[1]) / (b[0] - a[0]) for a, b in combinations(anchors, 2) if b[0] - a[0] >= options.apart]
-    if len(slopes) < options.min_pairs or not SPEEDS.min() <= (speed := median(slopes)) <= SPEEDS.max():
+    if len(slopes) < options.min_pairs or not SLOWEST <= abs(speed := median(slopes)) <= FASTEST:
         return None
     latest = anchors[-1][0]
 

@@ -10,7 +10,11 @@ class TrackOptions:
     still_grace: float = 0.75
     """The same where one side of the break is a still picture."""
     max_rewind: float = 1.5
-    """How far the reference may step back within one airing. Any further, and it is being aired again."""
+    """How far the reference may step back within one airing. Any further is a cut, or another airing."""
+    again_within: float = 0.5
+    """It is another airing if it comes this near the reference's start, or repeats so much of what has aired."""
+    longest_cut: float = 30.0
+    """After a longer part, or half the reference, a match that reaches the reference's end waits for no other cut."""
     update_interval: float = 10.0
     present: float = 7.0
     """A learned stream's last seconds are its present, which it never matches. The verifier judges no further back."""

@@ -139,6 +139,43 @@ class ChangeOptions:
 
 
 @dataclass(frozen=True, slots=True)
+class SpeedOptions:
+    """What more a copy must show in slow motion, fast motion or reverse, where chance has more lines to choose from."""
+
+    seconds: float = 1.8
+    shown: float = 0.8
+    """Seconds for which the pictures must agree: of the stream, and of the reference."""
+    amount: float = 6.0
+    agreement: float = 0.75
+    """How much must change, and how alike."""
+    worth_fitting: float = 0.9
+    better: float = 1.08
+    """Shares of the merit at a usual speed: from which another is fitted in full, and from which it wins."""
+    bend_slip: float = 0.5
+    bend_agreement: float = 0.7
+    """Where the speed changes, the new line must meet the old within these seconds, and its changes agree by this."""
+
+
+@dataclass(frozen=True, slots=True)
+class CutOptions:
+    """When a moment that is too short for a match of its own is a cut of a compilation."""
+
+    seconds: float = 0.6
+    likeness: float = 0.55
+    share_of_usual: float = 0.7
+    agreement: float = 0.75
+    """It must last so long, with this likeness, this share of its neighbour's, and changes that agree by this."""
+    still_likeness: float = 0.85
+    """One in which little moves needs this, and counts only in what is known to be a compilation."""
+    fewest: int = 3
+    """So many moving cuts together make a match."""
+    look_every: float = 0.5
+    """Seconds between the pictures that are searched for beyond a break."""
+    look_back: float = 1.3
+    """Seconds before a match in which an earlier cut is sought. Between cuts, the tracker's grace holds."""
+
+
+@dataclass(frozen=True, slots=True)
 class PlainOptions:
     """When a plainer transform or line is taken in place of the one that was found. Higher calls more copies plain."""
 
@@ -183,6 +220,8 @@ class VerifyOptions:
     run: RunOptions = RunOptions()
     fit: FitOptions = FitOptions()
     changes: ChangeOptions = ChangeOptions()
+    speeds: SpeedOptions = SpeedOptions()
+    cuts: CutOptions = CutOptions()
     plain: PlainOptions = PlainOptions()
     holes: HoleOptions = HoleOptions()
     min_seconds: float = 1.4

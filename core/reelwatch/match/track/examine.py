@@ -112,7 +112,7 @@ def _examine(context: Context, track: Track, stretch: Stretch, moment: Moment) -
     )
     still = closeups.image(choice.key) or still
     found = compare(overlay, overlay.soften(still), options.stills)
-    step = spacing(closeups, context.entry(track.versions[0]), moment.stored)
+    step = spacing(closeups, context.entry(track.versions[0]), moment.stored) / abs(stretch.line.speed)
     during, gap = (
         (moment.time - step / 2, moment.time + step / 2),
         1.2 * step if context.is_short(track) else 2 * options.interval,

@@ -65,7 +65,7 @@ def regroup(context: Context, track: Track, stretch: Stretch, start: float, end:
 
 def _goes_its_own_way(context: Context, track: Track, version: Version, stretch: Stretch, during: Range) -> bool:
     head, entry, run = context.entry(track.versions[0]), context.entry(version), context.options.verify.run
-    first, last = (stretch.line.at(time) / RATE for time in during)
+    first, last = (position / RATE for position in stretch.line.between(*during))
     step, pictures = still_interval(head), []
     for time in context.twins.other_footage(head, entry, version.offset, (first, last)):
         at = stretch.line.when(time * RATE)

@@ -6,7 +6,7 @@ import numpy as np
 
 from reelwatch.match.options import MatchOptions, TrackOptions
 from reelwatch.match.verify.alignment import Aligner
-from reelwatch.match.verify.line import SPEEDS, Line
+from reelwatch.match.verify.line import Line
 from reelwatch.match.verify.stretch import Stretch, contradicted, pair_up, spanning
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
@@ -46,6 +46,6 @@ def _through(line: Line, time: float, position: float, options: TrackOptions) ->
     if time - line.time < options.speed_span[0]:
         return Line(time, position, line.speed)
     speed = (position - line.position) / ((time - line.time) * RATE)
-    if not SPEEDS.min() <= speed <= SPEEDS.max() or time - line.time > options.speed_span[1]:
+    if not line.allows(speed) or time - line.time > options.speed_span[1]:
         return Line(time, position, line.speed)
     return Line(line.time, line.position, speed)

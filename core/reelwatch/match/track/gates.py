@@ -7,6 +7,7 @@ from math import inf
 from reelwatch.index.entry import Entry
 from reelwatch.match.propose.candidate import Candidate
 from reelwatch.match.propose.fingerprint import Look
+from reelwatch.match.track.compilation import brief_cuts
 from reelwatch.match.track.context import Context
 from reelwatch.match.track.growth import take
 from reelwatch.match.track.second_opinion import second_opinion
@@ -56,11 +57,11 @@ def _judge(
     context: Context, aligner: Aligner, found: Alignment, times: tuple[int, ...]
 ) -> tuple[Entry, list[Stretch]] | Refusal:
     entry = aligner.strip.entry
-    verdict = verify(
-        aligner, context.history, found, times, context.tracker.earliest(entry.reference), context.options.verify
-    )
+    earliest = context.tracker.earliest(entry.reference)
+    verdict = verify(aligner, context.history, found, times, earliest, context.options.verify)
     if isinstance(verdict, Refusal):
-        return verdict
+        cuts = brief_cuts(context, aligner, found, earliest) if verdict.gate == "length" else []
+        return (entry, cuts) if cuts else verdict
     if entry.reference.learned and not verdict.stretches[-1].placed:
         return Refusal("stillness", "a picture that stays on air is no repeat of itself")
     return second_opinion(context, entry, verdict)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from reelwatch.index.entry import Entry
 from reelwatch.match.close.twins import is_short
 from reelwatch.match.propose.candidate import Candidate
+from reelwatch.match.track.compilation import cuts_beyond, next_cut
 from reelwatch.match.track.context import Context
 from reelwatch.match.track.family import gather, regroup
 from reelwatch.match.track.follow import follow
@@ -55,6 +56,7 @@ def follow_look(context: Context, picture: Picture) -> list[Candidate]:
             _extend(context, track, now + 0.05)
         if _froze(context, track, now):  # this look would pass for an earlier moment, so try the old line first
             _extend(context, track, context.history.end)
+        _seek_cuts(context, track, now)
         stretch = track.stretches[-1]
         if stretch.end < now - 0.05 and 0 <= (predicted := round(stretch.line.at(now))) < strip.length:
             resumptions.append(Candidate(strip.entry, stretch.transform, (predicted,), "match", 1.0))
@@ -103,6 +105,8 @@ def end_segment(context: Context, *, last: bool = False) -> None:
         short = context.is_short(track)
         if last or (short and context.history.end - track.end < 2 * context.options.track.grace):
             _extend(context, track, context.history.end)
+        if short or last or track.end < context.history.segments[-1].looks[-1].time:
+            _seek_cuts(context, track, context.history.end)
         if not track.stretches[-1].placed:
             _place(context, track)
         if short and track.surveyed < track.end:
@@ -119,6 +123,28 @@ def _extend(context: Context, track: Track, limit: float) -> None:
         _survey(context, track, before - STEP, track.end)
 
 
+def _seek_cuts(context: Context, track: Track, until: float) -> None:
+    """Where a track has broken off before a time, go on with any other cuts of its reference."""
+    options, history = context.options, context.history
+    while track.end < until - 2 * STEP and track.stretches[-1].placed and not track.ran_out(options.track):
+        before, end = track.end, min(track.end + options.track.grace, until)
+        if end <= track.sought:
+            return
+        during, strip = (max(before, track.sought), end), context.strip_of(track, until)
+        track.sought = min(
+            end, history.end - options.verify.cuts.seconds
+        )  # a cut may have begun that has yet to prove itself
+        cut = next_cut(context, strip, track.stretches[-1], 1, during, history.end, known=track.cuts >= 2)
+        if not cut or not track.continued_by(cut[0], options.track):
+            return
+        for stretch in cut:
+            _append(context, track, stretch)
+        track.sought = 0.0
+        if not context.is_short(track):
+            _survey(context, track, before, track.end)
+        regroup(context, track, track.stretches[-1], track.stretches[-1].start, track.end)
+
+
 def _trace_back(context: Context, track: Track) -> None:
     start, options = track.stretches[0].start, context.options.verify
     earliest = max(track.floor, context.tracker.ended.get(track.head.id, 0.0), context.history.start) - 0.01
@@ -127,6 +153,15 @@ def _trace_back(context: Context, track: Track) -> None:
             context.strip_of(track), context.history, track.stretches[0], -1, earliest, options
         )
         track.stretches[:0] = earlier[::-1]
+        first = track.stretches[0]
+        if (
+            first.placed
+            and first.line.at(first.start) / RATE > track.versions[0].content[0] + context.options.track.again_within
+        ):
+            for cut in cuts_beyond(context, context.strip_of(track), first, -1, earliest):
+                if track.repeats(cut[0], context.options.track):
+                    break
+                track.stretches[:0] = cut[::-1]
     if track.stretches[0].start < start:
         track.look_again(max(track.stretches[0].start, context.history.start))
         if not context.is_short(track):

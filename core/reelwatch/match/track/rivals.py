@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from reelwatch.match.options import TrackOptions
 from reelwatch.match.track.edits import region_of
-from reelwatch.match.track.track import Spot, Track, Version
+from reelwatch.match.track.track import Spot, Track, Version, is_cut
 from reelwatch.model.alert import Part, is_logo
-from reelwatch.model.ranges import Range, length, within, without
+from reelwatch.model.ranges import Range, length, union, within, without
 from reelwatch.video.picture import overlap, to_region
 
 
@@ -32,7 +32,7 @@ class Claim:
 
     @property
     def shown(self) -> list[Range]:
-        return [(part.reference_start, part.reference_end) for part in self.parts]
+        return union(part.shown for part in self.parts)
 
     @property
     def end(self) -> float:
@@ -54,7 +54,12 @@ class Claim:
     def complete(self, options: TrackOptions) -> bool:
         """Whether the reference has run to its end. A still picture could be any moment, so it never has."""
         missing = self.version.content[1] - self.parts[-1].reference_end
-        return self.track.stretches[-1].placed and missing <= options.complete_within
+        last = self.track.stretches[-1]
+        return last.placed and last.line.speed > 0 and missing <= options.complete_within
+
+    def finished(self, options: TrackOptions) -> bool:
+        """Whether it is complete, and no other cut is to be waited for."""
+        return self.complete(options) and (self.over or not is_cut(self.parts[-1], self.content, options))
 
     def differences(self, options: TrackOptions) -> list[Spot]:
         lasting = (spot for spot in self.version.spots or () if spot.stills >= options.difference_stills)

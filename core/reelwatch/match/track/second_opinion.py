@@ -20,7 +20,7 @@ _MOST_STILLS = 5
 
 def second_opinion(context: Context, entry: Entry, verified: Verified) -> tuple[Entry, list[Stretch]] | Refusal:
     """The reference that the stretches show, which may be a twin of the one that was verified."""
-    refusal, faulty = _refuse(context, entry, verified)
+    refusal, faulty = refuse(context, entry, verified)
     if refusal is None:
         return entry, verified.stretches
     if faulty and not entry.reference.learned:
@@ -38,12 +38,12 @@ def second_opinion(context: Context, entry: Entry, verified: Verified) -> tuple[
             moved = verified._replace(
                 stretches=[replace(one, line=one.line.moved(offset)) for one in verified.stretches]
             )
-            if _refuse(context, twin, moved)[0] is None:
+            if refuse(context, twin, moved)[0] is None:
                 return twin, moved.stretches
     return refusal
 
 
-def _refuse(context: Context, entry: Entry, verified: Verified) -> tuple[Refusal | None, Moment | None]:
+def refuse(context: Context, entry: Entry, verified: Verified) -> tuple[Refusal | None, Moment | None]:
     closeups, options, stretch = context.catalog.closeups, context.options.close, verified.stretches[-1]
     if entry.reference.format < 2:
         return None, None

@@ -9,9 +9,9 @@ from reelwatch.match.close.timing import Anchor, disowned, line_through
 from reelwatch.match.options import TrackOptions
 from reelwatch.match.options.close import TimingOptions
 from reelwatch.match.verify.line import Line
-from reelwatch.match.verify.stretch import Stretch
+from reelwatch.match.verify.stretch import Stretch, starting_at
 from reelwatch.model.alert import Part
-from reelwatch.model.ranges import Range, without
+from reelwatch.model.ranges import Range, length, within, without
 from reelwatch.model.reference import Reference
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Box
@@ -86,7 +86,8 @@ class Track:
     surveyed: float = 0.0
     examined: float = 0.0
     listened: float = 0.0
-    """The stream times up to which holes have been sought, stills compared, and sound compared."""
+    sought: float = 0.0
+    """The stream times up to which holes have been sought, stills compared, sound compared, and a next cut sought."""
     last_close_look: float = 0.0
     anchors: list[Anchor] = field(default_factory=list)
     """In order of time."""
@@ -122,7 +123,7 @@ class Track:
         parts: list[Part] = []
         for stretch in self.stretches:
             line = stretch.line.moved(offset)
-            first, last = (line.when(seconds * RATE) for seconds in content)
+            first, last = sorted(line.when(seconds * RATE) for seconds in content)
             start = first if stretch.start < first + options.snap else stretch.start
             end = last if stretch.end + STEP > last - options.snap else stretch.end + STEP
             start = max(start, self.floor, parts[-1].stream_end if parts else 0.0)
@@ -147,7 +148,35 @@ class Track:
             )
             return on_line or (fits and stretch.start - self.end < options.still_grace)
         rewind = (last.line.at(self.end) - stretch.line.at(handover)) / RATE
-        return rewind <= min(options.max_rewind, self.head.duration / 2)
+        return rewind <= min(options.max_rewind, self.head.duration / 2) or not self._airs_again(stretch, options)
+
+    def _airs_again(self, stretch: Stretch, options: TrackOptions) -> bool:
+        """A step back to the reference's start, or to what has just aired, is no cut but another airing."""
+        line, start = stretch.line, max(stretch.start, self.end)
+        if line.speed > 0 and line.at(start) / RATE < self.versions[0].content[0] + options.again_within:
+            return True
+        return self.repeats(starting_at(stretch, start), options)
+
+    def repeats(self, stretch: Stretch, options: TrackOptions) -> bool:
+        """Whether a stretch shows what the track does too, at about the same speed."""
+        aired = [one.line.between(one.start, one.end) for one in self.stretches if one.line.allows(stretch.line.speed)]
+        return length(within(aired, [stretch.line.between(stretch.start, stretch.end)])) > options.again_within * RATE
+
+    @property
+    def cuts(self) -> int:
+        """How often the reference jumps from one stretch to the next."""
+        joints = pairwise(self.stretches)
+        return sum(abs(after.line.at(after.start) - before.line.at(after.start)) > RATE for before, after in joints)
+
+    def ran_out(self, options: TrackOptions) -> bool:
+        """Whether the reference has aired to its end, and not just as a cut."""
+        content = self.versions[0].content
+        parts = self.parts(0.0, content, options)
+        return (
+            bool(parts)
+            and parts[-1].reference_end >= content[1] - options.complete_within
+            and not is_cut(parts[-1], content, options)
+        )
 
     def timed_line(self, options: TimingOptions, count: int = 1) -> Line | None:
         """One line for the last so many stretches, if the anchors fix it."""
@@ -203,6 +232,14 @@ class Track:
         return other
 
 
+def is_cut(part: Part, content: Range, options: TrackOptions) -> bool:
+    """Whether a part is so small a piece of its reference that it may be one of a compilation."""
+    return length([part.shown]) < min(length([content]) / 2, options.longest_cut)
+
+
 def _follows(before: Part, after: Part) -> bool:
-    """Whether the reference ran on between two parts as the stream did."""
-    return abs((after.reference_start - before.reference_end) - (after.stream_start - before.stream_end)) < 2.5 * STEP
+    """Whether one line through both parts would place their joint."""
+    speed = (after.reference_end - before.reference_start) / (after.stream_end - before.stream_start)
+    ends = (before.stream_end, before.reference_end), (after.stream_start, after.reference_start)
+    errors = [position - before.reference_start - (time - before.stream_start) * speed for time, position in ends]
+    return max(abs(errors[0] - errors[1]), *map(abs, errors)) < 2.5 * STEP * max(abs(speed), 1)

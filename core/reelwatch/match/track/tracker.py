@@ -93,7 +93,7 @@ class Tracker:
             )
             if any(going_on):  # a longer version may yet turn out to be the one
                 return None
-            return "reference_ended" if leader.complete(options) else "copy_ended" if leader.over else None
+            return "reference_ended" if leader.finished(options) else "copy_ended" if leader.over else None
 
         alerts = list(self._settle(over, ending, illustrate))
         self.ended = {id: end for id, end in self.ended.items() if end > last_look - 2 * HISTORY_SECONDS}
@@ -245,7 +245,11 @@ def _end_of(track: Track, version: Version) -> float:
     """A track's last picture may lie just past its reference's end, where the next airing has begun."""
     stretch = track.stretches[-1]
     last = stretch.line.moved(version.offset).when(version.reference.duration * RATE)
-    return last if stretch.placed and not track.head.learned and 0 < track.end - last < 2 / RATE else track.end
+    return (
+        last
+        if stretch.placed and stretch.line.speed > 0 and not track.head.learned and 0 < track.end - last < 2 / RATE
+        else track.end
+    )
 
 
 def _last_resort(track: Track, version: Version) -> list[Part]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from reelwatch.match.options.verify import VerifyOptions
-from reelwatch.match.verify.fit import along, lines_for, within
-from reelwatch.match.verify.line import Line
+from reelwatch.match.options.verify import RunOptions, VerifyOptions
+from reelwatch.match.verify.fit import Fit, along, lines_for, within
+from reelwatch.match.verify.line import ALL_SPEEDS, Line
 from reelwatch.match.verify.stretch import Pair, Stretch, agreeing, contradicted, pair_up, spanning
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
@@ -34,7 +34,7 @@ def extend(
             found.append(_walk(strip, resumed, beyond(resumed), step, options))
         elif (
             not last.exact
-            and strip.moves_fast(position, position + step * RATE)
+            and strip.moves_fast(position, position + step * RATE * last.line.speed)
             and _lingers(strip, last, beyond(last), options)
         ):
             found[-1] = _walk(strip, replace(last, exact=True), beyond(replace(last, exact=True)), step, options)
@@ -94,7 +94,7 @@ def _walk(strip: Strip, stretch: Stretch, pictures: Iterator[Picture], step: int
 def _resume(
     strip: Strip, stretch: Stretch, beyond: Iterator[Picture], step: int, options: VerifyOptions
 ) -> Stretch | None:
-    """The stretch on a nearby line, if the copy goes on there: the speed was a little off, or a moment was cut."""
+    """The stretch on a nearby line, if the copy goes on there: at another speed, or past a moment that was cut."""
     edge, run = _edge(stretch, step), options.run
     if not RATE / 2 < stretch.line.at(edge) < strip.length - RATE / 2:
         return None
@@ -102,20 +102,41 @@ def _resume(
     if len(pictures) < run.glimpse - 3:
         return None
     middle = pictures[len(pictures) // 2].time
-    expected = stretch.line.at(middle)
-    trial = replace(stretch, line=Line(middle, expected, stretch.line.speed))
-    for line in lines_for(
-        strip, trial, pictures, [within(strip, expected - run.slip * RATE, expected + run.slip * RATE)], options
-    )[:1]:
-        fit = along(strip, replace(trial, line=replace(line, speed=stretch.line.speed)), pictures, options)
-        alike = len(fit.pairs) >= run.glimpse - 3 and fit.stretch.usual >= max(
-            run.resumed_share * stretch.usual, run.resumed_likeness
-        )
+    expected, speed = stretch.line.at(middle), stretch.line.speed
+    trial, reach = replace(stretch, line=Line(middle, expected, speed)), run.slip * RATE * max(abs(speed), 1)
+    frames = [within(strip, expected - reach, expected + reach)]
+    fits = []
+    for line in lines_for(strip, trial, pictures, frames, options)[:1]:
+        fit = along(strip, replace(trial, line=replace(line, speed=speed)), pictures, options)
         moves = fit.changes.prove_movement(options.changes)
         # A frozen picture fits the moments that have just aired. Only movement shows that they air again.
-        frozen = stretch.placed and not moves and (fit.stretch.line.at(middle) - expected) * step < 0
-        if alike and not frozen and (fit.changes.agreement >= run.resumed_agreement or not moves):
-            # The pictures up to those that fit belong to it too: a cut may be followed by a moment of blur.
-            near = edge + step / RATE
-            return spanning(replace(stretch, line=fit.stretch.line, start=near, end=near), fit.pairs, step)
-    return None
+        frozen = stretch.placed and not moves and (fit.stretch.line.at(middle) - expected) * step * speed < 0
+        if _goes_on(stretch, fit, run) and not frozen and (fit.changes.agreement >= run.resumed_agreement or not moves):
+            fits.append(fit)
+    if stretch.placed and not (fits and fits[0].changes.agreement > options.fit.perfect):
+        speeds = ALL_SPEEDS[ALL_SPEEDS * speed > 0]
+        for line in lines_for(strip, trial, pictures, frames, options, speeds=speeds)[:1]:
+            fit = along(strip, replace(trial, line=line), pictures, options)
+            joins = abs(line.at(edge) - stretch.line.at(edge)) <= options.speeds.bend_slip * RATE
+            sure = (
+                fit.changes.prove_movement(options.changes) and fit.changes.agreement >= options.speeds.bend_agreement
+            )
+            if (
+                joins
+                and sure
+                and _goes_on(stretch, fit, run)
+                and all(fit.merit > options.speeds.better * other.merit for other in fits)
+            ):
+                fits = [fit]
+    # The pictures up to those that fit belong to it too: a cut may be followed by a moment of blur.
+    near = edge + step / RATE
+    return (
+        spanning(replace(stretch, line=fits[0].stretch.line, start=near, end=near), fits[0].pairs, step)
+        if fits
+        else None
+    )
+
+
+def _goes_on(stretch: Stretch, fit: Fit, run: RunOptions) -> bool:
+    needed = max(run.resumed_share * stretch.usual, run.resumed_likeness)
+    return len(fit.pairs) >= run.glimpse - 3 and fit.stretch.usual >= needed

@@ -78,14 +78,19 @@ def _realigned(strip: Strip, stretch: Stretch, pictures: list[Picture], options:
     samples = [(picture.luma, strip.at(line.at(picture.time))) for picture in near[:: len(near) // 3 + 1]]
     if samples:
         stretch = replace(stretch, transform=align(samples, stretch.transform, stretch.box))
-        ends = line.at(pictures[0].time) - RATE, line.at(pictures[-1].time) + RATE
-        lines = lines_for(strip, stretch, pictures, [within(strip, *ends)], options)
+        lines = lines_for(strip, stretch, pictures, [around(strip, line, pictures, RATE)], options)
         stretch = replace(stretch, line=lines[0]) if lines else stretch
     return along(strip, stretch, pictures, options)
 
 
 def within(strip: Strip, start: float, end: float) -> FrameRange:
     return min(max(round(start), 0), strip.length - 1), min(max(round(end), 1), strip.length)
+
+
+def around(strip: Strip, line: Line, pictures: list[Picture], reach: float) -> FrameRange:
+    """The frames that a line gives these pictures, and so many more on each side."""
+    low, high = line.between(pictures[0].time, pictures[-1].time)
+    return within(strip, low - reach, high + reach)
 
 
 def lines_for(
@@ -95,8 +100,12 @@ def lines_for(
     ranges: list[FrameRange],
     options: VerifyOptions,
     own: dict[float, Floats] | None = None,
+    speeds: Floats | None = None,
 ) -> list[Line]:
-    """Distinct lines within the ranges, the best first. `own` gives pictures their own transforms, by time."""
+    """Distinct lines within the ranges, the best first, by default at speeds near the stretch's own.
+
+    `own` gives pictures their own transforms, by time.
+    """
     visible, warp = visible_tiles(stretch.transform, strip.size, stretch.box), Warp(stretch.transform, strip.size)
     if len(visible) < options.look.min_tiles or not pictures:
         return []
@@ -111,6 +120,7 @@ def lines_for(
             stretch.line.time,
             unit_rows(strip.frames(start, end), visible),
             start,
+            stretch.line.speeds_near if speeds is None else speeds,
             options.fit.other_speeds,
         )
     ]

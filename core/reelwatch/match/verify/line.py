@@ -9,8 +9,15 @@ from reelwatch.index.multisequence import Ints
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Floats
 
-SPEEDS = 1.025 ** np.array([0, *(step * sign for step in range(1, 14) for sign in (1, -1))])
+_STEP = 1.025
+USUAL_SPEEDS = _STEP ** np.array([0, *(step * sign for step in range(1, 14) for sign in (1, -1))])
 """From 0.73 to 1.38, the likeliest first."""
+SLOWEST, FASTEST = 0.23, 3.2
+"""A quarter and three times, with room for error."""
+_FORWARD = np.concatenate([0.25 * 2 ** (np.arange(-1, 19) / 12), 2 ** (np.arange(12, 41) / 24)])
+ALL_SPEEDS = np.concatenate([USUAL_SPEEDS, _FORWARD, -USUAL_SPEEDS, -_FORWARD])
+OTHER_SPEEDS = ALL_SPEEDS[len(USUAL_SPEEDS) :]
+"""Slow motion, fast motion, and any speed in reverse."""
 
 _FINE = 4
 """Positions tried between one strip frame and the next."""
@@ -31,13 +38,30 @@ class Line:
     def when(self, position: float) -> float:
         return self.time + (position - self.position) / (self.speed * RATE)
 
+    def between(self, start: float, end: float) -> tuple[float, float]:
+        """The lowest and the highest position between two times."""
+        return min(self.at(start), self.at(end)), max(self.at(start), self.at(end))
+
+    @property
+    def usual(self) -> bool:
+        return bool(USUAL_SPEEDS.min() <= self.speed <= USUAL_SPEEDS.max())
+
+    @property
+    def speeds_near(self) -> Floats:
+        """What its speed may really be."""
+        near = USUAL_SPEEDS * (1 if self.usual else self.speed)
+        return np.asarray(near[(np.abs(near) >= SLOWEST) & (np.abs(near) <= FASTEST)])
+
+    def allows(self, speed: float) -> bool:
+        return bool(self.speeds_near.min() <= speed <= self.speeds_near.max())
+
     def moved(self, seconds: float) -> "Line":
         """The same line through a reference that shows everything so much later."""
         return Line(self.time, self.position + seconds * RATE, self.speed)
 
 
 def best_lines(
-    seen: Floats, times: Floats, anchor: float, known: Floats, first: int, other_speeds: float
+    seen: Floats, times: Floats, anchor: float, known: Floats, first: int, speeds: Floats, other_speeds: float
 ) -> list[tuple[float, Line]]:
     """Lines through the stream time `anchor` along which pictures or changes agree, each after its merit.
 
@@ -50,7 +74,7 @@ def best_lines(
     alike, offsets = alike[in_scene], (times[in_scene] - anchor) * RATE * _FINE
     guesses: set[tuple[int, int]] = set()
     for table in (np.maximum(alike - 0.4 * level, 0), alike - alike.sum(axis=0) / max(len(alike), 1)):
-        totals = _sums(np.ascontiguousarray(table, np.float32), offsets, SPEEDS)
+        totals = _sums(np.ascontiguousarray(table, np.float32), offsets, speeds)
         for rows in (totals[:1], totals):
             values = rows.max(axis=0)
             for _ in range(_GUESSES):
@@ -59,11 +83,11 @@ def best_lines(
                 values[max(place - 3 * _FINE, 0) : place + 3 * _FINE] = -np.inf
 
     def merit(row: int, place: int) -> float:
-        value = _merit(seen, in_scene, known, (place + offsets * SPEEDS[row]) / _FINE, 0.5 * level)
-        return value if row == 0 else value * other_speeds
+        value = _merit(seen, in_scene, known, (place + offsets * speeds[row]) / _FINE, 0.5 * level)
+        return value if speeds[row] == 1 else value * other_speeds
 
     return [
-        (merit(row, place), Line(anchor, first + place / _FINE, float(SPEEDS[row]))) for row, place in sorted(guesses)
+        (merit(row, place), Line(anchor, first + place / _FINE, float(speeds[row]))) for row, place in sorted(guesses)
     ]
 
 

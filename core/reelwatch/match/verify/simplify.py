@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from reelwatch.fingerprint.frame import MIRROR
 from reelwatch.match.options.verify import VerifyOptions
 from reelwatch.match.tiles import difference, visible_tiles
-from reelwatch.match.verify.fit import lines_for, within
+from reelwatch.match.verify.fit import around, lines_for, within
 from reelwatch.match.verify.framing import widened
-from reelwatch.match.verify.line import SPEEDS, Line
+from reelwatch.match.verify.line import ALL_SPEEDS, Line
 from reelwatch.match.verify.stretch import Stretch, pair_up
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
@@ -32,7 +33,7 @@ def plainly_placed(strip: Strip, history: History, stretch: Stretch, options: Ve
         trials.append(plain := replace(stretch, transform=transform, shaky=False))
         # In a pan, the transform that was found may have made up for a line that is off.
         reach = RATE * (1 + options.plain.reach_per_move * move)
-        frames = within(strip, stretch.line.at(pictures[0].time) - reach, stretch.line.at(pictures[-1].time) + reach)
+        frames = around(strip, stretch.line, pictures, reach)
         lines = lines_for(strip, plain, pictures, [frames], options)[:1] if stretch.placed else []
         trials += [replace(plain, line=line) for line in lines]
     # A banner may have pushed the transform out of shape, so the middle of the picture has a say of its own.
@@ -51,7 +52,8 @@ def straightened(strip: Strip, history: History, stretches: list[Stretch], optio
         return None
     # What is too long ago to be looked at again holds the line in place.
     fixed = first.placed and (not samples[0] or samples[0][0].time > first.start + 0.5)
-    for line in _plain_lines(stretches):
+    pictures = [picture for own in samples for picture in own]
+    for line in chain(_plain_lines(stretches), _refitted(strip, stretches, pictures, options)):
         slips = abs(line.at(first.start) - first.line.at(first.start)) > options.plain.max_slip * RATE
         if not (fixed and slips) and all(misfit.allows(replace(misfit.stretch, line=line)) for misfit in misfits):
             placed = any(stretch.placed for stretch in stretches)
@@ -74,8 +76,29 @@ def _plain_lines(stretches: list[Stretch]) -> Iterator[Line]:
         yield from (stretch.line for stretch in stretches[::-1] if stretch.line.speed != 1)
         before, after = ((stretch.start + stretch.end) / 2 for stretch in (stretches[0], stretches[-1]))
         start, end = stretches[0].line.at(before), stretches[-1].line.at(after)
-        if SPEEDS.min() <= (speed := (end - start) / max(after - before, 0.1) / RATE) <= SPEEDS.max():
+        if stretches[-1].line.allows(speed := (end - start) / max(after - before, 0.1) / RATE):
             yield Line(before, start, speed)
+
+
+def _refitted(
+    strip: Strip, stretches: list[Stretch], pictures: list[Picture], options: VerifyOptions
+) -> Iterator[Line]:
+    """A line at any speed. What looked like small steps back or forth may be another speed altogether."""
+    first, last = stretches[0], stretches[-1]
+    if (
+        first is not last
+        and last.placed
+        and abs(first.line.at(last.start) - last.line.at(last.start)) < options.run.slip * RATE
+    ):
+        middle = pictures[len(pictures) // 2].time
+        ends = [
+            stretch.line.at(time)
+            for stretch in stretches
+            for time in (max(stretch.start, pictures[0].time), stretch.end)
+        ]
+        frames = within(strip, min(ends) - 2 * RATE, max(ends) + 2 * RATE)
+        trial = replace(last, line=replace(last.line, time=middle))
+        yield from lines_for(strip, trial, pictures, [frames], options, speeds=ALL_SPEEDS)[:1]
 
 
 def _plain_transforms(

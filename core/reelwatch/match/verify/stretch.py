@@ -97,8 +97,8 @@ def _partners(strip: Strip, picture: Picture, position: float, speed: float) -> 
     if not picture.around:
         return strip.at(position), [picture.luma]
     frame = round(position)
-    step = REACH + round((frame - position) / speed * FINE_STEPS)
-    lumas = picture.around[max(step - 1, 0) : step + 2]
+    step, doubt = REACH + round((frame - position) / speed * FINE_STEPS), max(round(0.7 / abs(speed)), 1)
+    lumas = picture.around[min(max(step - doubt, 0), 2 * REACH) : max(step + doubt, 0) + 1]
     return strip.at(frame), list({id(luma): luma for luma in lumas}.values())
 
 

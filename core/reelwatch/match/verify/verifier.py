@@ -11,15 +11,15 @@ from reelwatch.match.tiles import unit_rows, visible_tiles
 from reelwatch.match.verify.alignment import Aligner, Alignment
 from reelwatch.match.verify.changes import Changes
 from reelwatch.match.verify.extend import extend
-from reelwatch.match.verify.fit import Fit, FrameRange, fit_stretch
-from reelwatch.match.verify.line import Line
+from reelwatch.match.verify.fit import Fit, FrameRange, along, around, fit_stretch, lines_for
+from reelwatch.match.verify.line import OTHER_SPEEDS, Line
 from reelwatch.match.verify.stretch import Stretch
 from reelwatch.model.explanation import Refusal
 from reelwatch.store.strips import Strip
 from reelwatch.video.borders import content_boxes
 from reelwatch.video.decode import RATE
 from reelwatch.video.history import History
-from reelwatch.video.picture import WHOLE
+from reelwatch.video.picture import WHOLE, Picture
 
 
 class Verified(NamedTuple):
@@ -40,7 +40,7 @@ def verify(
 ) -> Verified | Refusal:
     """Decode around the look and judge it. Nothing before the stream time `earliest` is taken into the stretch."""
     strip, found, now = aligner.strip, aligner.settled(found), aligner.picture.time
-    ranges = _ranges((found.frame, *times), strip.length, options.fit)
+    ranges = ranges_around((found.frame, *times), strip.length, options.fit)
     stretch = Stretch(found.transform, aligner.box, Line(now, found.frame, 1.0), now, now, found.likeness.score)
     stretch = replace(stretch, bars=content_boxes(strip.at(found.frame))[-1])
     for back in options.fit.look_backs:
@@ -52,6 +52,9 @@ def verify(
             stretch = replace(stretch, exact=True)
             fit = fit_stretch(strip, stretch, history.pictures(start, end, True), ranges, options)
             verdict = _judge(fit, options)
+        pictures = history.pictures(start, end, stretch.exact)
+        if other := _at_another_speed(strip, stretch, pictures, ranges, fit, isinstance(verdict, Stretch), options):
+            fit, verdict = other, _judge(other, options)
         if isinstance(verdict, Stretch):
             return Verified(_traced_back(strip, history, verdict, fit, earliest, options), verdict.start, fit.changes)
         nothing_earlier = fit.stretch.start > start + 0.3 or start <= max(earliest, history.start)
@@ -60,6 +63,35 @@ def verify(
         if nothing_earlier or (refuted and fit.seconds >= options.min_seconds):
             break
     return refusal
+
+
+def _at_another_speed(
+    strip: Strip,
+    stretch: Stretch,
+    pictures: list[Picture],
+    ranges: list[FrameRange],
+    usual: Fit,
+    passed: bool,
+    options: VerifyOptions,
+) -> Fit | None:
+    """A fit in slow motion, fast motion or reverse, if it is clearly better than the one at a usual speed."""
+    limits = options.speeds
+    whole = len(usual.pairs) >= len(pictures) - 1
+    if whole and (usual.changes.agreement > options.fit.perfect or usual.changes.amount < options.changes.min_amount):
+        return None
+    for line in lines_for(strip, stretch, pictures, ranges, options, speeds=OTHER_SPEEDS)[:1]:
+        first = along(strip, replace(stretch, line=line), pictures, options)
+        if first.merit < limits.worth_fitting * usual.merit or first.changes.agreement < options.fit.hopeless:
+            return None
+        fit = fit_stretch(
+            strip, replace(stretch, line=line), pictures, [around(strip, line, pictures, 2 * RATE)], options
+        )
+        shown = fit.seconds * abs(fit.stretch.line.speed)
+        enough = fit.seconds >= limits.seconds and shown >= limits.shown and fit.changes.amount >= limits.amount
+        better = fit.merit > (limits.better if passed else 1.0) * usual.merit
+        if enough and better and fit.changes.agreement >= limits.agreement and not fit.stretch.line.usual:
+            return fit
+    return None
 
 
 def _traced_back(
@@ -98,14 +130,14 @@ def _along_fade(strip: Strip, fit: Fit, frames: tuple[int, int], options: Change
 def _showing(strip: Strip, frame: int, options: FitOptions) -> tuple[int, int]:
     """The first and the last of the strip frames around one that show the same picture."""
     frame = min(max(frame, 0), strip.length - 1)
-    ((start, end),) = _ranges((frame,), strip.length, options)
+    ((start, end),) = ranges_around((frame,), strip.length, options)
     rows = unit_rows(strip.frames(start, end), visible_tiles(np.eye(3), strip.size, WHOLE))
     alike = rows @ rows[frame - start]
     other = start + np.flatnonzero(alike < options.same_picture * alike[frame - start])
     return int(other[other < frame].max(initial=start - 1)) + 1, int(other[other > frame].min(initial=end)) - 1
 
 
-def _ranges(times: tuple[int, ...], length: int, options: FitOptions) -> list[FrameRange]:
+def ranges_around(times: tuple[int, ...], length: int, options: FitOptions) -> list[FrameRange]:
     """The parts of the strip to search, around the first of the times that the budget allows."""
     wanted, reach = np.zeros(length + 1, bool), round(options.reach * RATE)
     for time in times:
