@@ -123,9 +123,11 @@ class ChangeOptions:
     faded: float = 0.7
     fade_error: float = 0.1
     """So does a fade to this share of the contrast, if the two sides' shares stay within the error of each other."""
-    least_fade: float = 0.03
+    least_fade: float = 3.0
     only_fades: float = 0.85
-    """While both sides fade by this share, and the reference otherwise stays so alike, nothing contradicts a copy."""
+    plain_fade: float = 12.0
+    """Nothing contradicts a copy while both sides fade by the first many grey levels and the reference otherwise stays
+    so alike, or while they fade by the last."""
     needed: float = 0.58
     """The agreement that a copy needs at best. The next five raise it where chance does better."""
     for_brevity: float = 0.2
@@ -143,14 +145,19 @@ class SpeedOptions:
     """What more a copy must show in slow motion, fast motion or reverse, where chance has more lines to choose from."""
 
     seconds: float = 1.8
-    shown: float = 0.8
+    shown: float = 0.45
     """Seconds for which the pictures must agree: of the stream, and of the reference."""
     amount: float = 6.0
     agreement: float = 0.75
     """How much must change, and how alike."""
+    ample: float = 0.8
+    brief_agreement: float = 0.88
+    """Over fewer seconds of the reference, the changes must agree by this."""
     worth_fitting: float = 0.9
     better: float = 1.08
     """Shares of the merit at a usual speed: from which another is fitted in full, and from which it wins."""
+    far_better: float = 1.3
+    """From this share on it wins even before it has proved itself, and the verdict waits."""
     bend_slip: float = 0.5
     bend_agreement: float = 0.7
     """Where the speed changes, the new line must meet the old within these seconds, and its changes agree by this."""

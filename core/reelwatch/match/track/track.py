@@ -151,9 +151,13 @@ class Track:
         return rewind <= min(options.max_rewind, self.head.duration / 2) or not self._airs_again(stretch, options)
 
     def _airs_again(self, stretch: Stretch, options: TrackOptions) -> bool:
-        """A step back to the reference's start, or to what has just aired, is no cut but another airing."""
+        """A step back to what has just aired is another airing. So is one to the start, but for in a compilation."""
         line, start = stretch.line, max(stretch.start, self.end)
-        if line.speed > 0 and line.at(start) / RATE < self.versions[0].content[0] + options.again_within:
+        if (
+            not self.cuts
+            and line.speed > 0
+            and line.at(start) / RATE < self.versions[0].content[0] + options.again_within
+        ):
             return True
         return self.repeats(starting_at(stretch, start), options)
 

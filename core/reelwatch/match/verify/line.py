@@ -47,6 +47,11 @@ class Line:
         return bool(USUAL_SPEEDS.min() <= self.speed <= USUAL_SPEEDS.max())
 
     @property
+    def at_limit(self) -> bool:
+        """Whether its speed is at an end of the usual ones, and so may really lie beyond."""
+        return self.usual and not USUAL_SPEEDS.min() * _STEP < self.speed < USUAL_SPEEDS.max() / _STEP
+
+    @property
     def speeds_near(self) -> Floats:
         """What its speed may really be."""
         near = USUAL_SPEEDS * (1 if self.usual else self.speed)

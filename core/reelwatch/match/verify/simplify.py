@@ -29,7 +29,7 @@ def plainly_placed(strip: Strip, history: History, stretch: Stretch, options: Ve
     if len(pictures) < 3:
         return stretch
     trials = []
-    for transform, move in _plain_transforms(strip, stretch, pictures[0].aspect, options):
+    for transform, move in plain_transforms(strip, stretch, pictures[0].aspect, options):
         trials.append(plain := replace(stretch, transform=transform, shaky=False))
         # In a pan, the transform that was found may have made up for a line that is off.
         reach = RATE * (1 + options.plain.reach_per_move * move)
@@ -101,7 +101,7 @@ def _refitted(
         yield from lines_for(strip, trial, pictures, [frames], options, speeds=ALL_SPEEDS)[:1]
 
 
-def _plain_transforms(
+def plain_transforms(
     strip: Strip, stretch: Stretch, aspect: float, options: VerifyOptions
 ) -> Iterator[tuple[Floats, float]]:
     """The whole picture; the reference at its own shape within bars; box on box; and merely upright.

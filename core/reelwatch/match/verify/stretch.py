@@ -148,16 +148,16 @@ def contradicted(strip: Strip, stretch: Stretch, pairs: list[Pair], options: Cha
 
 
 def _fade_together(strip: Strip, stretch: Stretch, pairs: list[Pair], options: ChangeOptions) -> bool:
-    """Whether the reference does nothing but fade over these pairs, and the stream fades as far at the same time."""
+    """Whether the reference fades over these pairs, and the stream fades as far at the same time."""
     first, last = pairs[0], pairs[-1]
-    rows = unit_rows(np.stack([first.known, last.known]), visible_tiles(last.transform, strip.size, stretch.box))
-    if rows[0] @ rows[1] < options.only_fades * np.linalg.norm(rows[0]) * np.linalg.norm(rows[1]):
-        return False
     seen, known = (
-        np.log((after.std() + 1) / (before.std() + 1))
-        for before, after in ((first.seen, last.seen), (first.known, last.known))
+        np.median(after.astype(int) - before) for before, after in ((first.seen, last.seen), (first.known, last.known))
     )
-    return bool(abs(known) >= options.least_fade and abs(seen - known) <= abs(known) / 2)
+    if abs(known) < options.least_fade or abs(seen - known) > abs(known) / 2:
+        return False
+    rows = unit_rows(np.stack([first.known, last.known]), visible_tiles(last.transform, strip.size, stretch.box))
+    alike = rows[0] @ rows[1] >= options.only_fades * np.linalg.norm(rows[0]) * np.linalg.norm(rows[1])
+    return bool(alike or abs(known) >= options.plain_fade)
 
 
 def spanning(stretch: Stretch, pairs: list[Pair], step: int) -> Stretch:

@@ -11,15 +11,16 @@ from reelwatch.match.tiles import unit_rows, visible_tiles
 from reelwatch.match.verify.alignment import Aligner, Alignment
 from reelwatch.match.verify.changes import Changes
 from reelwatch.match.verify.extend import extend
-from reelwatch.match.verify.fit import Fit, FrameRange, along, around, fit_stretch, lines_for
-from reelwatch.match.verify.line import OTHER_SPEEDS, Line
+from reelwatch.match.verify.fit import Fit, FrameRange, fit_stretch
+from reelwatch.match.verify.line import Line
+from reelwatch.match.verify.speed import at_another_speed, refuse_speed
 from reelwatch.match.verify.stretch import Stretch
 from reelwatch.model.explanation import Refusal
 from reelwatch.store.strips import Strip
 from reelwatch.video.borders import content_boxes
 from reelwatch.video.decode import RATE
 from reelwatch.video.history import History
-from reelwatch.video.picture import WHOLE, Picture
+from reelwatch.video.picture import WHOLE
 
 
 class Verified(NamedTuple):
@@ -53,8 +54,13 @@ def verify(
             fit = fit_stretch(strip, stretch, history.pictures(start, end, True), ranges, options)
             verdict = _judge(fit, options)
         pictures = history.pictures(start, end, stretch.exact)
-        if other := _at_another_speed(strip, stretch, pictures, ranges, fit, isinstance(verdict, Stretch), options):
-            fit, verdict = other, _judge(other, options)
+        if other := at_another_speed(strip, stretch, pictures, ranges, fit, options):
+            second = _judge(other, options)
+            clearly = isinstance(second, Stretch) and (
+                fit.stretch.line.at_limit or other.merit > options.speeds.better * fit.merit
+            )
+            if clearly or isinstance(verdict, Refusal) or other.merit > options.speeds.far_better * fit.merit:
+                fit, verdict = other, second
         if isinstance(verdict, Stretch):
             return Verified(_traced_back(strip, history, verdict, fit, earliest, options), verdict.start, fit.changes)
         nothing_earlier = fit.stretch.start > start + 0.3 or start <= max(earliest, history.start)
@@ -63,35 +69,6 @@ def verify(
         if nothing_earlier or (refuted and fit.seconds >= options.min_seconds):
             break
     return refusal
-
-
-def _at_another_speed(
-    strip: Strip,
-    stretch: Stretch,
-    pictures: list[Picture],
-    ranges: list[FrameRange],
-    usual: Fit,
-    passed: bool,
-    options: VerifyOptions,
-) -> Fit | None:
-    """A fit in slow motion, fast motion or reverse, if it is clearly better than the one at a usual speed."""
-    limits = options.speeds
-    whole = len(usual.pairs) >= len(pictures) - 1
-    if whole and (usual.changes.agreement > options.fit.perfect or usual.changes.amount < options.changes.min_amount):
-        return None
-    for line in lines_for(strip, stretch, pictures, ranges, options, speeds=OTHER_SPEEDS)[:1]:
-        first = along(strip, replace(stretch, line=line), pictures, options)
-        if first.merit < limits.worth_fitting * usual.merit or first.changes.agreement < options.fit.hopeless:
-            return None
-        fit = fit_stretch(
-            strip, replace(stretch, line=line), pictures, [around(strip, line, pictures, 2 * RATE)], options
-        )
-        shown = fit.seconds * abs(fit.stretch.line.speed)
-        enough = fit.seconds >= limits.seconds and shown >= limits.shown and fit.changes.amount >= limits.amount
-        better = fit.merit > (limits.better if passed else 1.0) * usual.merit
-        if enough and better and fit.changes.agreement >= limits.agreement and not fit.stretch.line.usual:
-            return fit
-    return None
 
 
 def _traced_back(
@@ -151,6 +128,8 @@ def _judge(fit: Fit, options: VerifyOptions) -> Stretch | Refusal:
     stretch, agreement = fit.stretch, fit.changes.agreement
     if fit.seconds < options.min_seconds:
         return Refusal("length", f"the pictures agree for {fit.seconds:.1f} s, and {options.min_seconds} s are needed")
+    if not stretch.line.usual and (refusal := refuse_speed(fit, options.speeds)):
+        return refusal
     if fit.changes.prove_movement(options.changes):
         if agreement < (needed := _needed(fit, options.changes)):
             return Refusal("changes", f"the scene is alike, but its changes agree by {agreement:.2f}, not {needed:.2f}")
