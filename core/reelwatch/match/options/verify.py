@@ -148,6 +148,7 @@ class SpeedOptions:
     shown: float = 0.45
     """Seconds for which the pictures must agree: of the stream, and of the reference."""
     amount: float = 6.0
+    amount_in_each_half: float = 1.0
     agreement: float = 0.75
     """How much must change, and how alike."""
     ample: float = 0.8

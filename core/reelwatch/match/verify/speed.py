@@ -7,7 +7,7 @@ from reelwatch.match.options.verify import SpeedOptions, VerifyOptions
 from reelwatch.match.verify.fit import Fit, FrameRange, along, around, fit_stretch, lines_for
 from reelwatch.match.verify.line import ALL_SPEEDS, OTHER_SPEEDS
 from reelwatch.match.verify.simplify import plain_transforms
-from reelwatch.match.verify.stretch import Stretch
+from reelwatch.match.verify.stretch import Stretch, changes_of
 from reelwatch.model.explanation import Refusal
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
@@ -58,7 +58,13 @@ def at_another_speed(
             forwards = _fitted(strip, replace(trial, line=line), pictures, options)
             if forwards.merit * (options.speeds.better if fit.stretch.line.speed < 0 else 1) > fit.merit:
                 fit = forwards
-    return fit if fit.merit > usual.merit else None
+    return fit if fit.merit > usual.merit and _keeps_moving(strip, fit, options) else None
+
+
+def _keeps_moving(strip: Strip, fit: Fit, options: VerifyOptions) -> bool:
+    """A single change, such as a cut to black, fits at any speed and in either direction."""
+    halves = fit.pairs[: len(fit.pairs) // 2], fit.pairs[len(fit.pairs) // 2 :]
+    return all(changes_of(strip, fit.stretch, half).amount >= options.speeds.amount_in_each_half for half in halves)
 
 
 def _fitted(strip: Strip, trial: Stretch, pictures: list[Picture], options: VerifyOptions) -> Fit:
