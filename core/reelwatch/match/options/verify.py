@@ -123,11 +123,11 @@ class ChangeOptions:
     faded: float = 0.7
     fade_error: float = 0.1
     """So does a fade to this share of the contrast, if the two sides' shares stay within the error of each other."""
-    least_fade: float = 3.0
+    least_fade: float = 0.03
     only_fades: float = 0.85
-    plain_fade: float = 12.0
-    """Nothing contradicts a copy while both sides fade by the first many grey levels and the reference otherwise stays
-    so alike, or while they fade by the last."""
+    plain_fade: float = 0.12
+    """Nothing contradicts a copy while both sides fade by the first share and the reference otherwise stays so alike,
+    or while they fade by the last."""
     needed: float = 0.58
     """The agreement that a copy needs at best. The next five raise it where chance does better."""
     for_brevity: float = 0.2
@@ -159,6 +159,8 @@ class SpeedOptions:
     """Shares of the merit at a usual speed: from which another is fitted in full, and from which it wins."""
     far_better: float = 1.3
     """From this share on it wins even before it has proved itself, and the verdict waits."""
+    sagging: float = 0.92
+    """Below this share of its usual likeness, a copy that is not at normal speed is tried for a change of speed."""
     bend_slip: float = 0.5
     bend_agreement: float = 0.7
     """Where the speed changes, the new line must meet the old within these seconds, and its changes agree by this."""

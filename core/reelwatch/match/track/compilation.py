@@ -36,7 +36,7 @@ def next_cut(
     It must show in the times `during`. `known` says that this is a compilation already.
     """
     history, options = context.history, context.options.verify
-    edge = stretch.end if step > 0 else stretch.start
+    edge = stretch.edge(step)
     far = min(limit, during[1] + 1) if step > 0 else max(limit, during[0] - 1)
     beyond = list(takewhile(lambda picture: (far - picture.time) * step >= 0, history.walk(edge, step, stretch.exact)))
     every = round(options.cuts.look_every * RATE)

@@ -164,7 +164,8 @@ class Track:
     def repeats(self, stretch: Stretch, options: TrackOptions) -> bool:
         """Whether a stretch shows what the track does too, at about the same speed."""
         aired = [one.line.between(one.start, one.end) for one in self.stretches if one.line.allows(stretch.line.speed)]
-        return length(within(aired, [stretch.line.between(stretch.start, stretch.end)])) > options.again_within * RATE
+        own = [stretch.line.between(stretch.start, stretch.end)]
+        return length(within(aired, own)) > min(options.again_within * RATE, length(own) / 2)
 
     @property
     def cuts(self) -> int:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, takewhile
+from statistics import median
 
-from reelwatch.match.options.verify import RunOptions, VerifyOptions
-from reelwatch.match.verify.fit import Fit, along, lines_for, within
-from reelwatch.match.verify.line import ALL_SPEEDS, Line
+from reelwatch.match.options.verify import VerifyOptions
+from reelwatch.match.verify.resume import resume
 from reelwatch.match.verify.stretch import Pair, Stretch, agreeing, contradicted, pair_up, spanning
 from reelwatch.store.strips import Strip
 from reelwatch.video.decode import RATE
@@ -23,23 +23,33 @@ def extend(
     """
 
     def beyond(stretch: Stretch) -> Iterator[Picture]:
-        pictures = history.walk(_edge(stretch, step), step, stretch.exact)
+        pictures = history.walk(stretch.edge(step), step, stretch.exact)
         return takewhile(lambda picture: (limit - picture.time) * step >= 0, pictures)
 
-    found = [_walk(strip, stretch, beyond(stretch), step, options)]
+    def walk(stretch: Stretch) -> list[Stretch]:
+        """At another speed, a copy that fits less and less may have changed its speed before it stops fitting."""
+        walked: list[Stretch] = []
+        while stretch.line.speed != 1:
+            stretch = _walk(strip, stretch, beyond(stretch), step, options, options.speeds.sagging * stretch.usual)
+            if not (bent := resume(strip, stretch, beyond(stretch), step, options, better=True)):
+                break
+            walked, stretch = [*walked, stretch], bent
+        return [*walked, _walk(strip, stretch, beyond(stretch), step, options)]
+
+    found = walk(stretch)
     while True:
         last = found[-1]
-        position = last.line.at(_edge(last, step))
-        if resumed := _resume(strip, last, beyond(last), step, options):
-            found.append(_walk(strip, resumed, beyond(resumed), step, options))
+        position = last.line.at(last.edge(step))
+        if resumed := resume(strip, last, beyond(last), step, options):
+            found += walk(resumed)
         elif (
             not last.exact
             and strip.moves_fast(position, position + step * RATE * last.line.speed)
             and _lingers(strip, last, beyond(last), options)
         ):
-            found[-1] = _walk(strip, replace(last, exact=True), beyond(replace(last, exact=True)), step, options)
+            found[-1:] = walk(replace(last, exact=True))
         elif landed := _leap(strip, last, beyond(last), step, options):
-            found[-1] = _walk(strip, landed, beyond(landed), step, options)
+            found[-1:] = walk(landed)
         else:
             return found
 
@@ -48,7 +58,7 @@ def _leap(
     strip: Strip, stretch: Stretch, beyond: Iterator[Picture], step: int, options: VerifyOptions
 ) -> Stretch | None:
     """The stretch carried over a hole, if the copy goes on after it just where its line says."""
-    run, edge = options.run, _edge(stretch, step)
+    run, edge = options.run, stretch.edge(step)
     if not stretch.exact or not stretch.placed:
         return None
     near = takewhile(lambda picture: abs(picture.time - edge) <= run.longest_hole + run.landing / RATE, beyond)
@@ -76,67 +86,17 @@ def _lingers(strip: Strip, stretch: Stretch, beyond: Iterator[Picture], options:
     )
 
 
-def _edge(stretch: Stretch, step: int) -> float:
-    return stretch.end if step > 0 else stretch.start
-
-
-def _walk(strip: Strip, stretch: Stretch, pictures: Iterator[Picture], step: int, options: VerifyOptions) -> Stretch:
-    pairs = agreeing(pair_up(strip, stretch, pictures, options.run), stretch, _edge(stretch, step), options.run)
+def _walk(
+    strip: Strip, stretch: Stretch, pictures: Iterator[Picture], step: int, options: VerifyOptions, least: float = 0.0
+) -> Stretch:
+    """It stops before a second of pictures whose usual likeness is below `least`."""
+    pairs = agreeing(pair_up(strip, stretch, pictures, options.run), stretch, stretch.edge(step), options.run)
     recent: list[Pair] = []
     while batch := list(islice(pairs, RATE)):
         recent = [*recent[-RATE:], *(pair for pair in batch if not pair.blank)]
         if len(recent) >= RATE // 2 and contradicted(strip, stretch, recent, options.changes):
             break
+        if least and median(pair.likeness.score for pair in batch[-RATE // 2 :]) < least:
+            break
         stretch = spanning(stretch, batch, step)
     return stretch
-
-
-def _resume(
-    strip: Strip, stretch: Stretch, beyond: Iterator[Picture], step: int, options: VerifyOptions
-) -> Stretch | None:
-    """The stretch on a nearby line, if the copy goes on there: at another speed, or past a moment that was cut."""
-    edge, run = _edge(stretch, step), options.run
-    if not RATE / 2 < stretch.line.at(edge) < strip.length - RATE / 2:
-        return None
-    pictures = list(islice(beyond, run.glimpse))[::step]
-    if len(pictures) < run.glimpse - 3:
-        return None
-    middle = pictures[len(pictures) // 2].time
-    expected, speed = stretch.line.at(middle), stretch.line.speed
-    trial, reach = replace(stretch, line=Line(middle, expected, speed)), run.slip * RATE * max(abs(speed), 1)
-    frames = [within(strip, expected - reach, expected + reach)]
-    fits = []
-    for line in lines_for(strip, trial, pictures, frames, options)[:1]:
-        fit = along(strip, replace(trial, line=replace(line, speed=speed)), pictures, options)
-        moves = fit.changes.prove_movement(options.changes)
-        # A frozen picture fits the moments that have just aired. Only movement shows that they air again.
-        frozen = stretch.placed and not moves and (fit.stretch.line.at(middle) - expected) * step * speed < 0
-        if _goes_on(stretch, fit, run) and not frozen and (fit.changes.agreement >= run.resumed_agreement or not moves):
-            fits.append(fit)
-    if stretch.placed and not (fits and fits[0].changes.agreement > options.fit.perfect):
-        speeds = ALL_SPEEDS[ALL_SPEEDS * speed > 0]
-        for line in lines_for(strip, trial, pictures, frames, options, speeds=speeds)[:1]:
-            fit = along(strip, replace(trial, line=line), pictures, options)
-            joins = abs(line.at(edge) - stretch.line.at(edge)) <= options.speeds.bend_slip * RATE
-            sure = (
-                fit.changes.prove_movement(options.changes) and fit.changes.agreement >= options.speeds.bend_agreement
-            )
-            if (
-                joins
-                and sure
-                and _goes_on(stretch, fit, run)
-                and all(fit.merit > options.speeds.better * other.merit for other in fits)
-            ):
-                fits = [fit]
-    # The pictures up to those that fit belong to it too: a cut may be followed by a moment of blur.
-    near = edge + step / RATE
-    return (
-        spanning(replace(stretch, line=fits[0].stretch.line, start=near, end=near), fits[0].pairs, step)
-        if fits
-        else None
-    )
-
-
-def _goes_on(stretch: Stretch, fit: Fit, run: RunOptions) -> bool:
-    needed = max(run.resumed_share * stretch.usual, run.resumed_likeness)
-    return len(fit.pairs) >= run.glimpse - 3 and fit.stretch.usual >= needed

@@ -36,6 +36,10 @@ class Stretch:
     exact: bool = False
     """It moves so fast that every frame of the stream must be decoded to judge it."""
 
+    def edge(self, step: int) -> float:
+        """Its end for step 1, and its start for step -1."""
+        return self.end if step > 0 else self.start
+
     def least_likeness(self, options: RunOptions) -> float:
         """The likeness that a picture needs in order to belong."""
         return max(options.min_likeness, options.share_of_usual * self.usual)
@@ -150,14 +154,18 @@ def contradicted(strip: Strip, stretch: Stretch, pairs: list[Pair], options: Cha
 def _fade_together(strip: Strip, stretch: Stretch, pairs: list[Pair], options: ChangeOptions) -> bool:
     """Whether the reference fades over these pairs, and the stream fades as far at the same time."""
     first, last = pairs[0], pairs[-1]
-    seen, known = (
-        np.median(after.astype(int) - before) for before, after in ((first.seen, last.seen), (first.known, last.known))
-    )
-    if abs(known) < options.least_fade or abs(seen - known) > abs(known) / 2:
+    seen, known = (_fade(before, after) for before, after in ((first.seen, last.seen), (first.known, last.known)))
+    shared = np.abs(known)[np.abs(seen - known) <= np.abs(known) / 2].max(initial=0.0)
+    if shared < options.least_fade:
         return False
     rows = unit_rows(np.stack([first.known, last.known]), visible_tiles(last.transform, strip.size, stretch.box))
     alike = rows[0] @ rows[1] >= options.only_fades * np.linalg.norm(rows[0]) * np.linalg.norm(rows[1])
-    return bool(alike or abs(known) >= options.plain_fade)
+    return bool(alike or shared >= options.plain_fade)
+
+
+def _fade(before: Gray, after: Gray) -> Floats:
+    """The change of contrast, which outlasts a grade, and of brightness, which outlasts graphics. Each is a share."""
+    return np.array([np.log((after.std() + 1) / (before.std() + 1)), np.median(after.astype(int) - before) / 100])
 
 
 def spanning(stretch: Stretch, pairs: list[Pair], step: int) -> Stretch:
