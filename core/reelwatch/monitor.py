@@ -1,26 +1,20 @@
-"""The monitor: segments in, alerts out. Fingerprint, search, verify, look closely, track."""
+"""The monitor: segments in, alerts out. It keeps the streams, and `match/matcher.py` does the rest with each look."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 
-from reelwatch.index.clusters import Clusters
 from reelwatch.learn.learner import Learner
-from reelwatch.match.close.twins import Twins
+from reelwatch.learn.originals import LearnedStreams
+from reelwatch.learn.relays import Sweep
+from reelwatch.match.matcher import Matcher
 from reelwatch.match.options import MatchOptions
-from reelwatch.match.propose.fingerprint import fingerprint, unchanged
-from reelwatch.match.propose.proposers import propose
-from reelwatch.match.track import growth
 from reelwatch.match.track.context import Context
-from reelwatch.match.track.evidence import draw
-from reelwatch.match.track.examine import examine
-from reelwatch.match.track.gates import pass_gates
-from reelwatch.match.track.listen import listen
 from reelwatch.match.track.tracker import Tracker
 from reelwatch.model.alert import Alert, EndReason
 from reelwatch.model.errors import VideoError
-from reelwatch.model.explanation import UNDECIDED, Explanation, Refused
+from reelwatch.model.explanation import Explanation
 from reelwatch.model.ranges import Range
 from reelwatch.model.segment import End, Segment
 from reelwatch.model.stats import Stats
@@ -31,9 +25,7 @@ from reelwatch.sources.source import Source
 from reelwatch.store.catalog import StoredCatalog
 from reelwatch.stream import Stream
 from reelwatch.video.clock import Clock
-from reelwatch.video.decode import RATE
 from reelwatch.video.footage import Footage, screen
-from reelwatch.video.picture import Picture
 
 _UNKNOWN = b"null"
 """The snapshot of a stream that is not being watched."""
@@ -54,7 +46,8 @@ class Monitor:
     ) -> None:
         self._catalog, self._explain, self._options = catalog, explain, options or MatchOptions()
         self._streams: dict[str, Stream] = {}
-        self._stats, self._twins = Stats(), Twins(catalog, self._options.close)
+        self._matcher = Matcher(catalog, self._options)
+        self._known: LearnedStreams | None = None
         self._learned: list[Update] = []
 
     def watch(
@@ -69,27 +62,28 @@ class Monitor:
         try:
             # What is learned is filed under its epoch, so a run that learns needs a new one.
             for item in Run(source, stream, learn=learn, epoch=None if learn else ""):
+                if isinstance(item, Segment) and isinstance(source, Source) and source.original:
+                    item = replace(item, originals=(stream,))
                 with suppress(VideoError):
                     yield from self.take(item)
                 self._catalog.learn(self.take_lessons())
         finally:
             self.forget(stream)
 
-    def take(self, item: Segment | End) -> list[Alert]:
-        """Take whatever comes next in a stream."""
+    def take(self, item: Segment | End, *, wait: bool = False) -> list[Alert]:
+        """Take whatever comes next in a stream. With `wait`, one that stops may be left `waiting`."""
         if isinstance(item, Segment):
             return self.process(item)
-        return (
-            self.interrupt(item.stream) if item.reason == "stream_interrupted" else self.end(item.stream, item.reason)
-        )
+        return self._stop(item.stream, item.reason, resumable=item.reason == "stream_interrupted", wait=wait)
 
     def process(self, segment: Segment) -> list[Alert]:
         """Take a stream's next segment. After a VideoError, the stream goes on with the one after it."""
-        stream = self._streams.get(segment.stream)
-        last = stream.tracker.clock.sequence if stream and stream.tracker.clock.epoch == segment.epoch else None
+        stream, matcher, stats = self._streams.get(segment.stream), self._matcher, self._matcher.stats
+        goes_on = stream and not stream.over and stream.tracker.clock.epoch == segment.epoch
+        last = stream.tracker.clock.sequence if stream and goes_on else None
         if last is not None and segment.sequence <= last:
             return []
-        with self._stats.timing("decode"):
+        with stats.timing("decode"):
             screening = screen(segment.data, segment.run_up)
         alerts = []
         if stream is None or last is None:
@@ -99,100 +93,87 @@ class Monitor:
         start, unseen = stream.tracker.clock.place(segment, screening)
         footage = Footage.place(segment.data, screening, start)
         stream.remember(segment.sequence, footage)
+        stream.learn, stream.original = segment.learn or 0.0, segment.stream in segment.originals
 
-        if segment.learn:
-            self._catalog.refresh()  # recordings go by faster than the catalog would otherwise be looked at
-        context = self._context(stream)
-        with self._stats.timing("track"):
-            alerts += self._drop_removed(context)
-            growth.begin_segment(context)
-        refused = [candidate for look in footage.looks for candidate in self._take_look(stream, context, look)]
-        if self._explain and not stream.tracker.covers(footage.looks[0].time):
+        learned = self._learned_streams(fresh=bool(segment.learn))
+        stream.hold(segment, learned)
+        context, refused = self._context(stream, learned), []
+        alerts += matcher.begin(context)
+        for look in footage.looks:
+            turned_down, stream.settled = matcher.take_look(context, look, stream.settled)
+            refused += turned_down
+        unmatched = not stream.tracker.covers(footage.looks[0].time)
+        alerts += matcher.report(context)
+        self._learn(stream, learned, [footage])
+        alerts += self._sweep(stream, learned, final=stream.original)
+        if self._explain and unmatched and not any(one.covers(footage.looks[0].time) for one in stream.relays.passes):
             self._explain(Explanation(segment.stream, round(start, 2), round(footage.end, 2), tuple(refused)))
-        self._look_closely(context)
-        with self._stats.timing("track"):
-            alerts += stream.tracker.report(footage.looks[-1].time, partial(draw, context))
-        if segment.learn:
-            with self._stats.timing("fingerprint"):
-                self._learn(stream, context.clusters, footage, segment.learn)
         stream.history.release_sharp()
 
-        self._stats.segments += 1
-        self._stats.video_seconds += screening.duration
-        self._stats.gap_seconds += unseen
-        self._stats.matches += sum(alert.kind == "started" for alert in alerts)
+        stats.segments += 1
+        stats.video_seconds += screening.duration
+        stats.gap_seconds += unseen
         return alerts
 
     def end(self, stream: str, reason: EndReason = "stream_ended") -> list[Alert]:
         """End a stream's open matches, and forget it."""
-        state = self._streams.pop(stream, None)
-        if state and state.learner:
-            self._learned += state.learner.flush(state.learn)
-        if state is None or not state.tracker.tracks:
-            return []
-        context = self._context(state)
-        alerts = self._drop_removed(context)
-        if state.history.segments:
-            self._look_closely(context, last=True)
-        return alerts + state.tracker.close_all(reason, partial(draw, context))
+        return self._stop(stream, reason, resumable=False, wait=False)
 
     def interrupt(self, stream: str) -> list[Alert]:
         """End a stream's open matches but keep its time, so that the same epoch can go on later."""
-        state = self._streams.get(stream)
-        alerts = self.end(stream, "stream_interrupted")
-        if state:
-            self._streams[stream] = Stream(state.tracker, learner=state.learner, learn=state.learn)
+        return self._stop(stream, "stream_interrupted", resumable=True, wait=False)
+
+    def waiting(self, stream: str) -> bool:
+        """Whether the stream holds segments that an original may yet claim. If it has stopped, call `catch_up`."""
+        return stream in self._streams and self._streams[stream].relays.waiting
+
+    def catch_up(self, stream: str, *, final: bool = False) -> list[Alert]:
+        """The repeats in a stream's held segments, by what has been learned since. With `final`, it stops waiting."""
+        if not (state := self._streams.get(stream)):
+            return []
+        alerts = self._sweep(state, self._learned_streams(fresh=True), final) if state.relays.waiting else []
+        if state.over and not state.relays.waiting:
+            self.forget(stream)
         return alerts
 
-    def _take_look(self, stream: Stream, context: Context, picture: Picture) -> list[Refused]:
-        """Returns the candidates that were turned down."""
-        options = self._options.propose
-        with self._stats.timing("track"):
-            candidates = growth.follow_look(context, picture)
-        # Visual words cost more than all the rest, and may sit out one look where they had nothing to add to the last.
-        before = stream.history.look_before(picture.time) if stream.settled else None
-        words = not (before and (stream.tracker.covers(picture.time) or unchanged(before, picture, options)))
-        with self._stats.timing("fingerprint"):
-            look = fingerprint(picture, options, words=words)
-        with self._stats.timing("search"):
-            candidates += propose(context.clusters, look, options, self._stats)
-        with self._stats.timing("verify"):
-            outcomes = list(pass_gates(context, look, candidates))
-        self._stats.candidates += sum(candidate.strength >= 1 for candidate, _ in outcomes)
-        time = round(picture.time, 2)
-        refused = [
-            Refused(time, tried.entry.reference.id, tried.times[0] / RATE, tried.source, refusal.gate, refusal.reason)
-            for tried, refusal in outcomes
-            if refusal
-        ]
-        stream.settled = words and not any(candidate.gate in UNDECIDED for candidate in refused)
-        return refused
+    def _stop(self, name: str, reason: EndReason, *, resumable: bool, wait: bool) -> list[Alert]:
+        if not (stream := self._streams.get(name)):
+            return []
+        alerts, learned = [], self._learned_streams()
+        self._learn(stream, learned)
+        if stream.learner:
+            self._learned += stream.learner.flush(stream.terms(), ended=not resumable)
+        if stream.tracker.tracks:
+            alerts = self._matcher.close(self._context(stream, learned), reason)
+        self._streams[name] = stream.stopped(reason, over=not resumable)
+        return alerts + self.catch_up(name, final=not wait)
 
-    def _look_closely(self, context: Context, *, last: bool = False) -> None:
-        if not context.tracker.tracks:
+    def _learned_streams(self, *, fresh: bool = False) -> LearnedStreams:
+        if fresh:
+            self._catalog.refresh()  # recordings go by faster than the catalog would otherwise be looked at
+        clusters = self._catalog.clusters()
+        if self._known is None or self._known.clusters is not clusters:
+            self._known = LearnedStreams(clusters)
+        return self._known
+
+    def _context(self, stream: Stream, learned: LearnedStreams) -> Context:
+        return self._matcher.context(learned.clusters, stream.history, stream.tracker, stream.window())
+
+    def _sweep(self, stream: Stream, learned: LearnedStreams, final: bool) -> list[Alert]:
+        if not stream.relays.waiting:
+            return []
+        return Sweep(stream.relays, stream.tracker, self._matcher, learned, final).run()
+
+    def _learn(self, stream: Stream, learned: LearnedStreams, fresh: Sequence[Footage] = ()) -> None:
+        """A new learner begins with the history, as the monitor before it took its unfinished block with it."""
+        if not stream.learn or not (history := stream.history.segments):
             return
-        with self._stats.timing("track"):
-            growth.end_segment(context, last=last)
-        with self._stats.timing("close"):
-            for track in context.tracker.tracks:
-                examine(context, track, last=last)
-            listen(context)
-
-    def _drop_removed(self, context: Context) -> list[Alert]:
-        alerts = context.tracker.drop(context.gone, partial(draw, context))
-        for version in (version for track in context.tracker.tracks for version in track.versions):
-            version.reference = context.entry(version).reference
-        return alerts
-
-    def _context(self, stream: Stream) -> Context:
-        catalog = self._catalog
-        return Context(catalog, catalog.clusters(), self._twins, stream.history, stream.tracker, self._options)
-
-    def _learn(self, stream: Stream, clusters: Clusters, footage: Footage, seconds: float) -> None:
-        if stream.learner is None or stream.learner.outlived(footage):
-            stream.learner = Learner(clusters, stream.tracker.stream, stream.tracker.clock.epoch, footage)
-        stream.learn = seconds
-        self._learned += stream.learner.learn(footage, seconds)
+        with self._matcher.stats.timing("fingerprint"):
+            if stream.learner is None or stream.learner.outlived(history[-1]):
+                tracker, fresh = stream.tracker, history
+                stream.learner = Learner(learned.clusters, tracker.stream, tracker.clock.epoch, history[-1])
+            for footage in fresh:
+                self._learned += stream.learner.learn(footage, stream.terms())
 
     def take_lessons(self) -> list[Update]:
         """What has been learned since the last call, from segments that asked for it. `Catalog.learn` takes it."""
@@ -209,7 +190,7 @@ class Monitor:
 
     def lookback(self, stream: str) -> int:
         """How many of the stream's latest segments `restore` can use."""
-        return len(self._streams[stream].placed) if stream in self._streams else 0
+        return self._streams[stream].lookback if stream in self._streams else 0
 
     def snapshot(self, stream: str) -> bytes:
         """All of a stream's state but its latest segments."""
@@ -227,5 +208,5 @@ class Monitor:
 
     def take_stats(self) -> Stats:
         """The counts since the last call."""
-        stats, self._stats = self._stats, Stats()
+        stats, self._matcher.stats = self._matcher.stats, Stats()
         return stats

@@ -1,6 +1,8 @@
 """The searchable state of a catalog: mapped base shards, and small ones in memory for what was added since."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -40,3 +42,9 @@ class Clusters:
     """Live keyframes with local features."""
     dead_cells: Array = field(default_factory=lambda: np.empty(0, np.uint32))
     """The cell of each point that `dead_points` counts."""
+
+    def only(self, serials: Sequence[int]) -> Self:
+        """The same, but a search finds only these blocks."""
+        masks = ((part.shard, part.alive & np.isin(part.shard.serials, serials)) for part in self.shards)
+        shards = tuple(LiveShard(shard, mask, bool(mask.all())) for shard, mask in masks if mask.any())
+        return replace(self, shards=shards)

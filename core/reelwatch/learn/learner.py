@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
+from typing import NamedTuple
 
 from reelwatch.fingerprint.arrays import Array
 from reelwatch.fingerprint.sound import MAX_TRACKS, SOUND_RATE, SoundPrint
@@ -27,6 +28,17 @@ _LIFETIME = (1 << TIME_BITS - 1) / RATE
 """Strip frames are numbered in so many bits, so after 77 days of a stream a new reference takes over."""
 
 
+class Terms(NamedTuple):
+    """How a stream is to be learned, as of its latest segment."""
+
+    seconds: float
+    """For how long its footage can be repeated."""
+    spare: float
+    """How much longer it is kept, for the segments of other streams that are held."""
+    wall_origin: float | None
+    original: bool
+
+
 class Learner:
     """Learns one run of one stream. Where the catalog holds some of it already, it goes on from there."""
 
@@ -45,17 +57,19 @@ class Learner:
     def outlived(self, footage: Footage) -> bool:
         return footage.start >= self.learned.origin + _LIFETIME
 
-    def learn(self, footage: Footage, seconds: float) -> Iterator[Update]:
-        """A block for about every 4 s of the stream, which is remembered for `seconds`."""
-        origin = self.learned.origin
-        frames = [replace(frame, time=frame.time - origin) for frame in footage.spaced()]
+    def learn(self, footage: Footage, terms: Terms) -> Iterator[Update]:
+        """A block for about every 4 s of the stream. What has been learned already is passed over."""
+        origin, known = self.learned.origin, (self._encoder.count - 1) / RATE
+        if footage.end - origin <= known + 1.5 / RATE:
+            return
+        frames = [replace(frame, time=frame.time - origin) for frame in footage.spaced() if frame.time - origin > known]
         self._pieces += (
             piece._replace(start=piece.start - origin) for piece in footage.sound() if piece.track < MAX_TRACKS
         )
         for picture in footage.pictures(exact=False):
             frame = round((picture.time - self.learned.origin) * RATE)
             if frame > self._encoder.count + RATE:
-                yield from self.flush(seconds)
+                yield from self.flush(terms)
                 self._encoder.skip_to(frame)
             while frames and frames[0].time <= (frame + 1) / RATE:
                 if still := self._stills.take(frames.pop(0)):
@@ -63,21 +77,28 @@ class Learner:
             while self._encoder.count <= frame:  # twice or never where a segment is not a whole number of frames
                 self._encoder.push(picture)
                 if self._encoder.pending == CHUNK:
-                    yield from self.flush(seconds)
+                    yield from self.flush(terms)
 
-    def flush(self, seconds: float) -> Iterator[Update]:
-        if not (block := self._encoder.flush()):
+    def flush(self, terms: Terms, *, ended: bool = False) -> Iterator[Update]:
+        """With `ended`, an original's record says so, and its relays stop waiting for more."""
+        block, ended = self._encoder.flush(), ended and terms.original
+        if not block and not (ended and self._ends):
             return
-        seconds, first, end = min(seconds, MAX_LEARNED_SECONDS), self._first, self._encoder.count
-        self._ends.append(end)
-        while end - self._ends[0] > seconds * RATE:
+        seconds, first, end = min(terms.seconds, MAX_LEARNED_SECONDS), self._first, self._encoder.count
+        if block:
+            self._ends.append(end)
+        while len(self._ends) > 1 and end - self._ends[0] > (seconds + terms.spare) * RATE:
             self._ends.popleft()
             self._first += 1
         # While the stream lasts it forgets by its own time. The expiry is for what is left when it stops.
-        policy = Policy(expires=round(time.time() + seconds + 2 * CHUNK / RATE))
-        size = end / RATE, self._aspect, len(self._ends)
+        policy = Policy(expires=round(time.time() + seconds + terms.spare + 2 * CHUNK / RATE))
+        size = self._ends[-1] / RATE, self._aspect, len(self._ends)
         reference = Reference(self._id, self._version, *size, policy, self._first, self.learned, formats.BLOCK.writes)
-        yield BlockUpdate(self._id, self._version, reference.numbers[-1], block.to_bytes())
+        reference = replace(
+            reference, remembered=seconds, wall_origin=terms.wall_origin, original=terms.original, ended=ended
+        )
+        if block:
+            yield BlockUpdate(self._id, self._version, reference.numbers[-1], block.to_bytes())
         yield ReferenceUpdate(self._id, reference)
         yield from (BlockUpdate(self._id, self._version, number) for number in range(first, self._first))
 

@@ -42,6 +42,14 @@ class Reference:
     learned: Learned | None = None
     format: int = 1
     """Of its fingerprint. Format 1 has no stills and no sound."""
+    remembered: float | None = None
+    """This and the rest are of a learned stream. For how many seconds after it aired its footage can be repeated."""
+    wall_origin: float | None = None
+    """The wall-clock time of its stream time 0."""
+    original: bool = False
+    """Other streams that show its footage are its relays, whichever aired first."""
+    ended: bool = False
+    """It is an original, and will grow no more."""
 
     @property
     def numbers(self) -> range:

@@ -30,6 +30,8 @@ class Segment:
     """How many groups of pictures come before its first frame, only so that it decodes."""
     bookmark: bytes | None = field(default=None, repr=False, compare=False)
     """With this, a later run of its source goes on after it. It is not sent with the segment."""
+    originals: tuple[str, ...] = ()
+    """The streams to which relays are credited. This one is an original if it is among them."""
 
 
 @dataclass(frozen=True, slots=True)

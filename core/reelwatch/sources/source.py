@@ -22,6 +22,8 @@ class Source:
     """When a recording's first frame aired, in seconds since 1970."""
     from_start: bool = False
     """Begin a live playlist at its oldest segment, not near its newest."""
+    original: bool = False
+    """Its stream is the one to which relays are credited."""
     bookmark: bytes | None = field(default=None, repr=False, compare=False)
     """That of the last segment that an earlier run dealt with."""
 

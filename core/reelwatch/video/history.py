@@ -1,6 +1,6 @@
 """A stream's recent past."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from reelwatch.video.footage import Footage
 from reelwatch.video.picture import Picture
@@ -18,8 +18,8 @@ _SHARP_SECONDS = 0.6
 class History:
     """A stream's last few segments, kept so that a match can be traced back to where it began."""
 
-    def __init__(self) -> None:
-        self.segments: list[Footage] = []
+    def __init__(self, segments: Iterable[Footage] = ()) -> None:
+        self.segments = list(segments)
 
     @property
     def start(self) -> float:

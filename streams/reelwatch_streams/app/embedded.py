@@ -138,7 +138,12 @@ async def watch(
     agents = Agents(app, transport.segments, transport, settings, metrics)
     if settings.explain:
         agents.pipeline.committer.unmatched = Unmatched(on_event)
-    lockstep = Lockstep(transport.drain) if reading.learn and not reading.realtime else None
+
+    async def settle(*, final: bool = False) -> None:
+        await transport.drain()
+        await agents.pipeline.catch_up(final=final)
+
+    lockstep = Lockstep(settle) if reading.learn and not reading.realtime else None
     whole = False
 
     async def work() -> None:
@@ -146,7 +151,7 @@ async def watch(
         await app.start()
         app.flow_control.resume()  # on Kafka, the first rebalance does this
         whole = await Lineup(reading, Outlet(transport.send, lockstep=lockstep)).run(steer, stop)
-        await transport.drain()
+        await settle(final=True)
 
     try:
         await agents.run(lambda: race(work(), agents.forget_expired()) if reading.learn else work())

@@ -26,13 +26,16 @@ class Sourcing:
     learn: float | None
     bookmarks: Path | None
     resume: bool
+    originals: tuple[str, ...]
+    absent: tuple[str, ...]
+    """The originals that are none of the command's streams."""
 
     def reading(self, usual_folder: Path, scope: str = "") -> "Reading":
         from reelwatch_streams.publish.bookmarks import Bookmarks
         from reelwatch_streams.publish.feed import Reading
 
         bookmarks = Bookmarks(self.bookmarks or usual_folder / "bookmarks", scope, resume=self.resume)
-        return Reading(self.realtime, self.timeout, self.learn, bookmarks)
+        return Reading(self.realtime, self.timeout, self.learn, bookmarks, self.originals)
 
 
 class _Line(click.types.StringParamType):
@@ -92,6 +95,13 @@ _parameters = options.stack(
     ),
     options.realtime,
     options.learn,
+    options.option(
+        "--original",
+        type=_Line(),
+        multiple=True,
+        metavar="NAME",
+        help="Credit every relay to this stream, even one that runs ahead of it. Needs --learn. May be repeated.",
+    ),
     options.source_timeout,
 )
 
@@ -100,18 +110,23 @@ def sourcing(command: options.Command) -> options.Command:
     """Gives the command `sourcing`."""
 
     @functools.wraps(command)
-    def run(sources: tuple[str, ...], streams: Path | None, **rest: Any) -> None:
+    def run(sources: tuple[str, ...], streams: Path | None, original: tuple[str, ...], **rest: Any) -> None:
         from reelwatch_streams.inputs.list_watcher import ListWatcher
         from reelwatch_streams.inputs.sources import Defaults, name_sources
         from reelwatch_streams.publish.lineup import fixed
+        from reelwatch_streams.wire.records import check_stream_name
 
         if not sources and not streams:
             raise click.UsageError("give a source, or a list of them with --streams")
         defaults = Defaults(*map(rest.pop, ("header", "start_time", "from_start")))
         given = {name: defaults.apply(source) for name, source in name_sources(sources).items()}
         watcher = ListWatcher(streams, given, defaults) if streams else None
+        names = {*given, *(watcher.names if watcher else ())}
+        absent = tuple(check_stream_name(name) for name in original if name not in names)
+        if len(absent) < len(original) and not rest["learn"]:
+            raise click.UsageError("--original needs --learn, such as --learn 5m")
         how = map(rest.pop, ("realtime", "source_timeout", "learn", "bookmarks", "resume"))
         steer = watcher.steer if watcher else fixed(given)
-        command(sourcing=Sourcing(steer, lambda: watcher is None or watcher.whole, *how), **rest)
+        command(sourcing=Sourcing(steer, lambda: watcher is None or watcher.whole, *how, original, absent), **rest)
 
     return _parameters(run)

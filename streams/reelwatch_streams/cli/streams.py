@@ -52,6 +52,8 @@ def watch(
     from reelwatch_streams.app import embedded
     from reelwatch_streams.indexing.scratch import clear_learned, learning_for_a_run
 
+    if sourcing.absent:
+        raise click.UsageError(f"--original {sourcing.absent[0]!r} is not the name of any of the streams")
     settings, reading = replace(settings, explain=explain), sourcing.reading(settings.data)
     if not reading.learn:
         clear_learned(settings.data)
@@ -76,6 +78,8 @@ def publish(sourcing: Sourcing, as_json: bool, kafka: KafkaSettings) -> None:
     """Send files and live streams to Kafka, as segments for workers."""
     from reelwatch_streams.publish import publisher
 
+    for name in sourcing.absent:
+        log.info("the original %r is none of these streams, so another publisher must send it with --learn", name)
     home = os.path.expanduser("~")  # noqa: PTH111 - Path raises for a user with no home
     state = Path(os.environ.get("XDG_STATE_HOME") or f"{home}/.local/state", "reelwatch")
     reading = sourcing.reading(state, scope=" ".join([*sorted(kafka.brokers), kafka.segments]))

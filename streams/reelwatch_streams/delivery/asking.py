@@ -11,7 +11,7 @@ from reelwatch_streams.delivery import watch_log
 from reelwatch_streams.delivery.draft import Draft
 from reelwatch_streams.delivery.pool import MonitorPool
 from reelwatch_streams.delivery.process import MonitorProcess, ProcessDied, RequestFailed
-from reelwatch_streams.delivery.protocol import ListOpen, Refresh, Reply, Restore
+from reelwatch_streams.delivery.protocol import CatchUp, ListOpen, Refresh, Reply, Restore
 from reelwatch_streams.delivery.streams import Stream
 from reelwatch_streams.delivery.transport import Transport
 from reelwatch_streams.ops.health import Health
@@ -30,7 +30,7 @@ class Asker:
     transport: Transport
     health: Health
 
-    async def ask(self, stream: Stream, draft: Draft, item: Segment | End) -> tuple[Reply, str | None]:
+    async def ask(self, stream: Stream, draft: Draft, item: Segment | End | CatchUp) -> tuple[Reply, str | None]:
         """The reply, and the fault that the catalog had meanwhile, if any. Raises RequestFailed."""
         async with self.pool.turn(stream) as process:
 
@@ -39,7 +39,7 @@ class Asker:
                     await self._load(process, draft)
                 stream.loaded_in = None  # unless the request succeeds
                 reply = await process.ask(_keeping_time(item, draft.state))
-                stream.loaded_in = process.life if isinstance(item, Segment) else None
+                stream.loaded_in = process.life if isinstance(item, Segment) or reply.waiting else None
                 return reply
 
             fault = self.health.catalog_fault
@@ -84,7 +84,7 @@ async def _again_if_died(request: Callable[[], Awaitable[T]]) -> T:
         return await request()
 
 
-def _keeping_time(item: Segment | End, state: StreamState) -> Segment | End:
+def _keeping_time(item: Segment | End | CatchUp, state: StreamState) -> Segment | End | CatchUp:
     """A monitor that starts afresh in mid-stream would count stream time from 0 again."""
     if state.snapshot is None and state.watch_log.placement and isinstance(item, Segment) and item.start is None:
         return replace(item, start=watch_log.reached(state.watch_log))

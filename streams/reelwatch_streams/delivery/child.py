@@ -15,7 +15,7 @@ from reelwatch.model.alert import Alert
 from reelwatch.model.errors import CatalogError, ReelwatchError, VideoError
 from reelwatch.model.explanation import Explanation
 from reelwatch.model.segment import End, Segment
-from reelwatch_streams.delivery.protocol import Forget, ListOpen, Refresh, Reply, Request, Restore
+from reelwatch_streams.delivery.protocol import CatchUp, Forget, ListOpen, Refresh, Reply, Request, Restore
 from reelwatch_streams.support.kernels import cache_errors
 from reelwatch_streams.support.memory import reuse_large_buffers
 from reelwatch_streams.wire.stream_state import Placement
@@ -29,6 +29,8 @@ def answer(catalog: "Catalog", monitor: "Monitor", request: Request) -> Reply:
     match request:
         case Segment() | End():
             return take(monitor, request)
+        case CatchUp(stream, final):
+            return stopped(monitor, stream, monitor.catch_up(stream, final=final))
         case Restore(stream, bytes(snapshot), segments):
             monitor.restore(stream, snapshot, segments)
         case Restore(stream) | Forget(stream):
@@ -43,18 +45,24 @@ def answer(catalog: "Catalog", monitor: "Monitor", request: Request) -> Reply:
 def take(monitor: "Monitor", item: Segment | End) -> Reply:
     stream = item.stream
     try:
-        alerts = monitor.take(item)
+        alerts = monitor.take(item, wait=True)
     except VideoError as problem:
         return Reply(stats=asdict(monitor.take_stats()), error=str(problem))
-    snapshot, stats = monitor.snapshot(stream), asdict(monitor.take_stats())
     if isinstance(item, End):
-        monitor.forget(stream)
-        return Reply(alerts, snapshot, stats=stats)
+        return stopped(monitor, stream, alerts)
+    snapshot, stats = monitor.snapshot(stream), asdict(monitor.take_stats())
     clock = monitor.clock(stream)
     start, timestamp = float(clock.end - clock.duration), float(clock.timestamp - clock.duration)
     wall = clock.wall(start)
     placement = Placement(start, float(clock.end), wall and float(wall), timestamp, float(stats["gap_seconds"]))
     return Reply(alerts, snapshot, monitor.lookback(stream), stats, placement=placement, blind=monitor.blind(stream))
+
+
+def stopped(monitor: "Monitor", stream: str, alerts: list[Alert]) -> Reply:
+    reply = Reply(alerts, monitor.snapshot(stream), stats=asdict(monitor.take_stats()), waiting=monitor.waiting(stream))
+    if not reply.waiting:
+        monitor.forget(stream)
+    return reply
 
 
 def list_open(scratch: "Monitor", stream: str, snapshot: bytes) -> list[Alert]:

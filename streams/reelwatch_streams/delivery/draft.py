@@ -45,15 +45,22 @@ class Draft:
             self.outcome.events += [to_ended(event, now, watch_log.wall_time(log.placement, now)) for event in latest]
             reported = min(event["data"]["stream_end"] for event in latest)
             self.note(log, watch_log.forgotten(log, state.stream, reported, cause, state.timestamp))
-        self.change(snapshot=None, recent=(), open_matches={})
+        self.change(snapshot=None, recent=(), open_matches={}, waiting=False)
 
     def go_down(self, reason: DownReason, cause: str | None) -> None:
-        """Whatever matches the monitor has not ended by now end first."""
-        if self.state.open_matches:
+        """Whatever matches the monitor has not ended by now end first, unless it is waiting."""
+        if self.state.open_matches and not self.state.waiting:
             self.start_afresh(cause or "the monitor left a match open")
         state = self.state
         self.note(*watch_log.close(state.watch_log, state.stream, reason, cause, state.timestamp))
-        self.change(last=None, snapshot=None if self.state.watch_log.sequence is None else state.snapshot, recent=())
+        self.change(last=None)
+        self.let_go()
+
+    def let_go(self) -> None:
+        """Keep of a stream that has stopped only what it needs to go on."""
+        if not (state := self.state).waiting:
+            over = state.last is None and state.watch_log.sequence is None
+            self.change(snapshot=None if over else state.snapshot, recent=())
 
     def finish(self) -> Outcome:
         self.outcome.state = self.state

@@ -27,7 +27,7 @@ class Receipt:
 @dataclass(slots=True, eq=False)
 class Job:
     record: Record | None = None
-    """None: the stream has fallen silent."""
+    """None: the stream has fallen silent, or is to catch up."""
     receipt: Receipt | None = None
     counted: bool = False
     """The attempt is saved beforehand, so that a record that kills whole workers can be found out."""
@@ -37,6 +37,10 @@ class Job:
     """It waits outside the window, because its stream is kept apart."""
     emptied: bool = False
     """Its video was dropped to save memory, and has to be read again."""
+    catch_up: bool = False
+    """The stream has stopped, and is to seek the segments that it holds in what has been learned since."""
+    final: bool = False
+    """It is to wait no more after that."""
 
 
 @dataclass(slots=True)

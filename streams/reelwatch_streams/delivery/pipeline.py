@@ -15,6 +15,7 @@ from reelwatch_streams.delivery.step import Step
 from reelwatch_streams.delivery.stream_metrics import StreamMetrics
 from reelwatch_streams.delivery.streams import Stream, Streams
 from reelwatch_streams.delivery.transport import Transport
+from reelwatch_streams.delivery.waiting import Waiting
 from reelwatch_streams.delivery.window import Window
 from reelwatch_streams.ops.metrics import Metrics
 from reelwatch_streams.settings import MonitorSettings
@@ -34,6 +35,7 @@ class Pipeline:
         self._asker = Asker(self.pool, transport, metrics.health)
         self._attempts = Attempts(self.committer, transport, suspects=self._window.size + COMMIT_RECORDS)
         self._silence = Silence(settings.silence, transport, self._streams)
+        self._waiting = Waiting(self._streams, self._prompt)
         self._busy: set[Stream] = set()
         self._assigned, self._releases = True, 0
         self._failure: BaseException | None = None
@@ -79,6 +81,11 @@ class Pipeline:
         await self._until(lambda: not any(job in stream.jobs for stream, job in last))
         await self.committer.flush()
 
+    async def catch_up(self, *, final: bool = False) -> None:
+        """Take the streams that are waiting for an original as far as they can go. With `final`, to their end."""
+        if self._waiting.prompt(final=final):
+            await self.finish()
+
     async def release(self) -> None:
         """Finish what has begun, and begin nothing until `assign`. A stream that is kept apart is not waited for."""
         self._assigned = False
@@ -100,7 +107,8 @@ class Pipeline:
     async def run(self) -> None:
         """Deliver until cancelled. A failed write raises, and leaves its record unacknowledged."""
         try:
-            await race(self.committer.run(), self._silence.run(self._close_silent), self._mind_slow_streams())
+            silence = self._silence.run(lambda stream: self._prompt(stream, Job()))
+            await race(self.committer.run(), silence, self._waiting.run(), self._mind_slow_streams())
         finally:
             self._ended.set()
             for stream in self._busy:
@@ -110,9 +118,12 @@ class Pipeline:
     async def abort(self, cause: str) -> None:
         """After `run` has failed, where no successor will take over: end every open match, and every stream."""
         for stream in self._streams:
-            if stream.state.last:
+            if stream.state.last or stream.state.waiting:
                 draft = Draft(stream.state)
-                draft.go_down("outage", cause)
+                if stream.state.waiting:
+                    draft.start_afresh(cause)
+                if stream.state.last:
+                    draft.go_down("outage", cause)
                 stream.state = draft.state
                 self.committer.add(draft.finish())
         await self.committer.tell_the_rest()
@@ -156,12 +167,12 @@ class Pipeline:
         self._progress.set()
 
     async def _take(self, stream: Stream, job: Job) -> Outcome:
-        if job.record is None:
+        if job.record is None and not job.catch_up:
             # The verdict is saved before it is told. A successor then tells the same, even if the stream is back.
             stream.state = stream.state.revised(silent=True)
             self.committer.add(Outcome(stream.state))
             await self.committer.flush()
-        elif stream.state.covers(job.record):
+        elif job.record and stream.state.covers(job.record):
             return Outcome()
         elif job.counted:
             await self._attempts.begin(stream)
@@ -174,9 +185,10 @@ class Pipeline:
         self._silence.note(stream, heard=outcome.monitored or outcome.skipped or outcome.set_aside)
         return outcome
 
-    def _close_silent(self, stream: Stream) -> None:
+    def _prompt(self, stream: Stream, job: Job) -> None:
+        """Queue a job that no record has brought."""
         if self._assigned:
-            self._queue(stream, Job())
+            self._queue(stream, job)
 
     async def _mind_slow_streams(self) -> None:
         """Keep them apart as they show. It also raises what any stream's task has failed with."""

@@ -68,7 +68,7 @@ class MonitorPool:
         state = stream.state
         if stream.apart and not state.hangs.count:
             stream.apart = stream.slow_at is not None and time.monotonic() - stream.slow_at < APART_SECONDS
-        if state.last is None or state.hangs.aside_seconds:
+        if (state.last is None or state.hangs.aside_seconds) and not state.waiting:
             self.leave(stream)
 
     def leave(self, stream: Stream) -> None:

@@ -38,7 +38,15 @@ class Refresh:
     """Answered once the process has taken in every change to the catalog."""
 
 
-Request = Segment | End | Restore | ListOpen | Forget | Refresh
+@dataclass(frozen=True, slots=True)
+class CatchUp:
+    """For a stream that has stopped and is waiting for an original."""
+
+    stream: str
+    final: bool
+
+
+Request = Segment | End | CatchUp | Restore | ListOpen | Forget | Refresh
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +69,5 @@ class Reply:
     blind: Sequence[Range] = ()
     """Where within it there was no picture to look at."""
     learned: Sequence[Update] = ()
+    waiting: bool = False
+    """The stream has stopped, but holds segments that an original may yet claim. The process keeps it."""

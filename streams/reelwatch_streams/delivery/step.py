@@ -11,7 +11,7 @@ from reelwatch_streams.delivery.asking import Asker
 from reelwatch_streams.delivery.draft import Draft
 from reelwatch_streams.delivery.job import Job, Outcome
 from reelwatch_streams.delivery.process import ProcessLost, RequestFailed
-from reelwatch_streams.delivery.protocol import Reply
+from reelwatch_streams.delivery.protocol import CatchUp, Reply
 from reelwatch_streams.delivery.streams import Stream
 from reelwatch_streams.settings import MonitorSettings
 from reelwatch_streams.wire.notices import DownReason
@@ -29,13 +29,18 @@ class Step:
 
     def __init__(self, settings: MonitorSettings, asker: Asker, stream: Stream, job: Job) -> None:
         self._settings, self._asker, self._stream = settings, asker, stream
-        self._record, self._emptied = job.record, job.emptied
+        self._record, self._emptied, self._job = job.record, job.emptied, job
         self._before, self._draft = stream.state, Draft(stream.state)
         attempts = stream.state.attempts
         self._deadly = f"{attempts} workers in a row died while monitoring it" if attempts >= MAX_ATTEMPTS else None
 
     async def take(self) -> Outcome:
         draft, record = self._draft, self._record
+        if self._job.catch_up and draft.state.waiting:
+            await self._ask_stopped(CatchUp(self._stream.name, self._job.final))
+            if draft.state == self._before:
+                return Outcome(stats=draft.outcome.stats)
+            draft.state = draft.state.revised(attempts=self._before.attempts)
         if draft.state.silent:
             await self._close("silence")
             draft.state = draft.state.revised(silent=False)
@@ -70,18 +75,22 @@ class Step:
         self._draft.go_down(reason, cause)
 
     async def _end_matches(self, reason: EndReason) -> None:
+        await self._ask_stopped(End(self._stream.name, None, reason))
+
+    async def _ask_stopped(self, request: End | CatchUp) -> None:
         draft = self._draft
         if self._deadly or draft.state.snapshot is None:
             self._stream.loaded_in = None
             draft.start_afresh(self._deadly or "the monitor's state was lost")
             return
         try:
-            reply, _ = await self._asker.ask(self._stream, draft, End(self._stream.name, None, reason))
+            reply, _ = await self._asker.ask(self._stream, draft, request)
         except RequestFailed as error:
             draft.start_afresh(str(error))
         else:
             draft.report(reply.alerts)
-            draft.change(snapshot=reply.snapshot if draft.state.snapshot else None, recent=())
+            draft.change(snapshot=reply.snapshot if draft.state.snapshot else None, waiting=reply.waiting)
+            draft.let_go()
 
     async def _segment(self, segment: Segment, record: Record) -> None:
         draft, max_lag = self._draft, self._settings.max_lag
@@ -137,6 +146,7 @@ class Step:
         draft.report(reply.alerts)
         recent = (*state.recent, Recent(offset, segment.epoch, segment.sequence)) if reply.lookback else ()
         draft.change(snapshot=reply.snapshot, recent=recent[-reply.lookback :], hangs=hangs.after_success(state.hangs))
+        draft.change(waiting=False)
         draft.outcome.monitored, draft.outcome.explanation = True, reply.explanation
 
     def _reject(self, record: Record, cause: str, start: float | None = None) -> None:

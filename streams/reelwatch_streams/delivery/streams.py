@@ -88,6 +88,6 @@ class Streams:
     def trim(self) -> None:
         """Drop the streams that have been down for longest, if there are too many. None of them has an open match."""
         if len(self._streams) > MAX_DOWN_STREAMS:
-            down = [stream.state for stream in self if stream.state.last is None and not stream.jobs]
+            down = [one.state for one in self if one.state.last is None and not (one.jobs or one.state.waiting)]
             for state in sorted(down, key=lambda state: state.timestamp)[:-MAX_DOWN_STREAMS]:
                 del self._streams[state.stream]

@@ -46,6 +46,10 @@ class ListWatcher:
         self.whole = not self._listed.faults
         """No stream was left out."""
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._listed.sources)
+
     async def steer(self, lineup: Lineup) -> None:
         """Returns once every stream has ended. A list that an edit has left without streams waits for more."""
         for name, source in self._given.items():

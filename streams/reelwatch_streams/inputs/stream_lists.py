@@ -25,11 +25,13 @@ _SPELLINGS = {
     "name": "stream(_name)?|channel_name",
     "headers": "(request_|http_)?headers?",
     "start_time": "start(_?time|s_at|ed_at)?|air(_?time|ed|ed_at)",
+    "original": "is_?original",
     "user_agent": "useragent",
     "referer": "referrer",
 }
 _HEADER_COLUMNS = {"user_agent": "User-Agent", "referer": "Referer"}
 _ROOM_FOR_NUMBER = 12
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0", "-")
 
 
 class _Row(NamedTuple):
@@ -37,6 +39,7 @@ class _Row(NamedTuple):
     address: str
     headers: m3u.Headers
     start_time: float | None = None
+    original: bool = False
 
 
 _Rows = Iterator[tuple[int, _Row | ReelwatchError]]
@@ -124,7 +127,13 @@ def _row(cells: Cells) -> _Row:
     headers += [(name, given[column]) for column, name in _HEADER_COLUMNS.items() if column in given]
     headers += read_headers(re.split(rf"\n|\|(?= *{HEADER_NAME}:)", given.get("headers", ""))).items()
     start_time = read_start_time(given["start_time"]) if "start_time" in given else None
-    return _Row(given.get("name") or given.get("channel", ""), address, headers, start_time)
+    return _Row(given.get("name") or given.get("channel", ""), address, headers, start_time, _original(given))
+
+
+def _original(given: Mapping[str, str]) -> bool:
+    if (answer := given.get("original", "no").lower()) not in _YES + _NO:
+        raise TableError("has neither yes nor no in the column original")
+    return answer in _YES
 
 
 def _source(row: _Row, folder: Path) -> Source:
@@ -141,7 +150,7 @@ def _source(row: _Row, folder: Path) -> Source:
         source = Source.parse(address if "://" in address else _locate(folder, address))
     except (ReelwatchError, ValueError):
         raise TableError("has a malformed source; #program= takes a number from 1 to 65535") from None
-    return replace(source, headers=check_headers(row.headers), start_time=row.start_time)
+    return replace(source, headers=check_headers(row.headers), start_time=row.start_time, original=row.original)
 
 
 def _locate(folder: Path, name: str) -> str:

@@ -34,6 +34,8 @@ class Reading:
     timeout: float = TIMEOUT_SECONDS
     learn: float | None = None
     bookmarks: Bookmarks | None = None
+    originals: tuple[str, ...] = ()
+    """Beside the streams whose sources say that they are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +50,11 @@ class Outlet:
 class Feed:
     """One run of one stream. An outage of a live source is no failure: it is announced, and the source tried again."""
 
-    def __init__(self, stream: str, source: Source, reading: Reading, outlet: Outlet) -> None:
+    def __init__(
+        self, stream: str, source: Source, reading: Reading, outlet: Outlet, originals: Callable[[], tuple[str, ...]]
+    ) -> None:
         self.stream, self.source = stream, source
-        self._reading, self._outlet = reading, outlet
+        self._reading, self._outlet, self._originals = reading, outlet, originals
         self._stopped = asyncio.Event()
         self._ending: tuple[EndReason, str | None] = "stream_ended", None
         self._bookmark: Callable[[bytes | None], None] = lambda _: None
@@ -111,6 +115,8 @@ class Feed:
             await lockstep.turn(run.stream, item.start)
         if isinstance(item, Segment) and item.bookmark:
             done = partial(self._bookmark, item.bookmark)
+        if isinstance(item, Segment):
+            item = replace(item, originals=self._originals())
         await self._outlet.send(encode(item), done)
 
 

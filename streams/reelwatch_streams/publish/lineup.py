@@ -1,11 +1,14 @@
 """The streams that a command runs side by side. They can be added and dropped while the others go on."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 
 from reelwatch.sources.source import Source
 from reelwatch_streams.publish.feed import Feed, Outlet, Reading
 from reelwatch_streams.support.tasks import race
+
+log = logging.getLogger(__name__)
 
 Steer = Callable[["Lineup"], Awaitable[None]]
 """Adds and drops streams, and returns when the command should end."""
@@ -30,7 +33,9 @@ class Lineup:
                 return
             known.stop("stream_interrupted", "its source was changed")
         self.names[name] = None
-        self._feeds[name] = feed = Feed(name, source, self._reading, self._outlet)
+        self._feeds[name] = feed = Feed(name, source, self._reading, self._outlet, self._originals)
+        if source.original and not self._reading.learn:
+            log.warning("%s: it is listed as an original, but without --learn none of its relays can be found", name)
         self._tasks[name] = asyncio.create_task(self._run(feed, self._tasks.get(name)))
 
     def drop(self, name: str) -> None:
@@ -62,6 +67,11 @@ class Lineup:
         if self._failure:
             raise self._failure
         return self._whole
+
+    def _originals(self) -> tuple[str, ...]:
+        """Every segment names them, so that a relay's worker knows to wait for a feed that is not learned yet."""
+        listed = (name for name, feed in self._feeds.items() if feed.source.original)
+        return tuple(sorted({*self._reading.originals, *listed}))
 
     async def _run(self, feed: Feed, earlier: asyncio.Task[None] | None) -> None:
         try:

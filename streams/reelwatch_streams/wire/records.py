@@ -66,6 +66,7 @@ def encode(item: Segment | End) -> Payload:
         "wall-time": item.wall_time,
         "discontinuity": 1 if item.discontinuity else None,
         "learn": item.learn,
+        "originals": "\n".join(item.originals) or None,
         "run-up": item.run_up or None,
     }
     if isinstance(item, Lost):
@@ -102,6 +103,7 @@ def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
         discontinuity=headers.get("discontinuity") == b"1",
         learn=_number(headers, "learn", MAX_SECONDS),
         run_up=int(_number(headers, "run-up", 10**6) or 0),
+        originals=_names(headers, "originals"),
     )
     if "lost" in headers and not segment.data:
         cause = headers["lost"][:MAX_CAUSE_BYTES].decode(errors="replace")
@@ -111,6 +113,14 @@ def decode(record: Record, previous: tuple[str, int] | None) -> Segment | End:
 
 def _headers(values: Mapping[str, object]) -> dict[str, bytes]:
     return {name: str(value).encode(errors="replace") for name, value in values.items() if value is not None}
+
+
+def _names(headers: Mapping[str, bytes], name: str) -> tuple[str, ...]:
+    names = [line for line in headers.get(name, b"").decode(errors="surrogateescape").split("\n") if line]
+    try:
+        return tuple(map(check_stream_name, names))
+    except RecordError as error:
+        raise RecordError(f"header {name} has a stream's name on each line, and {error}") from None
 
 
 def _number(headers: Mapping[str, bytes], name: str, limit: int) -> float | None:

@@ -84,6 +84,8 @@ class StreamState(Struct, frozen=True):
     open_matches: dict[str, Event] | None = None
     """The latest event of each match that has started and not ended, by match id. None: only the snapshot knows."""
     hangs: Hangs = Hangs()
+    waiting: bool = False
+    """It has stopped, but its `recent` segments may yet turn out to relay an original. Its repeats stay open."""
 
     @property
     def age(self) -> tuple[float, tuple[int, int]]:

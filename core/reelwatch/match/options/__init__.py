@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from reelwatch.match.options.close import CloseOptions
 from reelwatch.match.options.propose import FrameSearch, ProposeOptions, ViewOptions, WordSearch
+from reelwatch.match.options.repeats import RepeatOptions
 from reelwatch.match.options.track import TrackOptions
 from reelwatch.match.options.verify import VerifyOptions
 
@@ -22,6 +23,7 @@ __all__ = [
     "FrameSearch",
     "MatchOptions",
     "ProposeOptions",
+    "RepeatOptions",
     "TrackOptions",
     "VerifyOptions",
     "ViewOptions",
@@ -35,6 +37,7 @@ class MatchOptions:
     verify: VerifyOptions = VerifyOptions()
     close: CloseOptions = CloseOptions()
     track: TrackOptions = TrackOptions()
+    repeats: RepeatOptions = RepeatOptions()
 
     def changed(self, values: Mapping[str, Any]) -> Self:
         """A copy with other values, each named by its dotted path."""

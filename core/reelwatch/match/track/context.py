@@ -8,6 +8,7 @@ from reelwatch.index.entry import Entry
 from reelwatch.match.close.twins import Twins, is_short
 from reelwatch.match.options import MatchOptions
 from reelwatch.match.propose.candidate import Candidate
+from reelwatch.match.track.airtime import Window
 from reelwatch.match.track.track import Track, Version
 from reelwatch.match.track.tracker import Tracker
 from reelwatch.model.reference import Reference
@@ -25,6 +26,7 @@ class Context:
     history: History
     tracker: Tracker
     options: MatchOptions
+    window: Window
 
     def entry(self, version: Version) -> Entry:
         return self.clusters.entries[version.reference.id]
@@ -56,6 +58,11 @@ class Context:
         if reference.learned and self.tracker.repeating(now):
             return None  # footage that has aired nine times before is one repeat
         times = tuple(frame for frame in candidate.times if frame < strip.length)
+        if reference.learned and candidate.source != "match":
+            if not (window := self.window(reference, now)):
+                return None
+            slack = self.options.repeats.slack
+            times = tuple(frame for frame in times if window[0] <= frame / RATE <= window[1] + slack)
         return replace(candidate, times=times) if times else None
 
     def gone(self, track: Track, version: Version) -> bool:

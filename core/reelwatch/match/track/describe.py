@@ -1,5 +1,7 @@
 """A claim as the match that an alert carries."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import astuple
 
@@ -16,6 +18,14 @@ MAX_ALSO_BYTES = 256_000
 """Past this much text, further references in `also` go without their metadata, so that an event fits a record."""
 MAX_DIFFERENCES = 100
 """The longest are kept."""
+
+
+def match_id(stream: str, clock: Clock, claim: Claim) -> str:
+    """When a repeat is found depends on when blocks arrive, so its id goes only by the second at which it began."""
+    reference, start = claim.version.reference, claim.parts[0].stream_start
+    place = (int(start + 0.5),) if reference.learned else (clock.sequence, round(start, 2))
+    named = stream, reference.id, reference.version, clock.epoch, *place
+    return hashlib.sha256(json.dumps(named).encode()).hexdigest()[:20]
 
 
 def describe(

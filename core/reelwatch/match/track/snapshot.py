@@ -10,10 +10,29 @@ from reelwatch.match.options import MatchOptions
 from reelwatch.match.track.track import Track
 from reelwatch.match.track.tracker import Tracker
 from reelwatch.model import formats
-from reelwatch.model.ranges import FOREVER
+from reelwatch.model.alert import EndReason
+from reelwatch.model.ranges import FOREVER, Range
 from reelwatch.video.clock import Clock
 from reelwatch.video.decode import RATE
 from reelwatch.video.picture import Box
+
+
+class Held(msgspec.Struct, omit_defaults=True):
+    """A segment that an original may yet claim, and how far it has been searched for."""
+
+    sequence: int
+    start: float
+    wall_origin: float | None
+    spans: dict[str, Range] = {}
+    """For each original's id, the seconds in which the segment is to be sought."""
+    sought: dict[str, float] = {}
+    """And how long that original was when the segment was last sought in it."""
+    cleared: bool = False
+    """It need not be sought in the originals again."""
+    searched: bool = False
+    """Nor in the other learned streams."""
+    ending: EndReason | None = None
+    """Why the stream stopped after it, if it did."""
 
 
 class Snapshot(msgspec.Struct):
@@ -24,6 +43,13 @@ class Snapshot(msgspec.Struct):
     settled: bool
     taken: list[tuple[float, Box]] = []
     format: int = formats.SNAPSHOT.writes
+    learn: float = 0.0
+    original: bool = False
+    over: bool = False
+    held: list[Held] = []
+    passes: "list[Snapshot]" = []
+    reported: list[Range] = []
+    expected: dict[str, bool] = {}
 
     @classmethod
     def of(cls, tracker: Tracker, placed: list[tuple[int, float]], settled: bool) -> Self:

@@ -1,13 +1,11 @@
 """The tracker: one stream's open tracks, and what is to be reported of them. One airing is one match."""
 
-import hashlib
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from reelwatch.match.options import MatchOptions
-from reelwatch.match.track.describe import describe
+from reelwatch.match.track.describe import describe, match_id
 from reelwatch.match.track.edits import region_of
 from reelwatch.match.track.rivals import Claim, Contest, contests, margin, same_place
 from reelwatch.match.track.track import Track, Version
@@ -24,7 +22,7 @@ from reelwatch.video.picture import Box, overlap
 Illustrate = Callable[[Claim], str | None]
 """Draws a match's evidence."""
 
-_ANY_REPEAT = ""
+ANY_REPEAT = ""
 """Stands for every learned reference in `Tracker.ended`. No id is empty."""
 
 
@@ -58,7 +56,7 @@ class Tracker:
         taken = [track.stretches[-1].end - 2.0 if track else 0.0, self.ended.get(reference.id, 0.0)]
         if reference.learned:
             taken += [other.end for other in self.tracks if other.head.learned and other is not track]
-            taken.append(self.ended.get(_ANY_REPEAT, 0.0))
+            taken.append(self.ended.get(ANY_REPEAT, 0.0))
         return max(taken)
 
     def floor_for(self, reference: Reference, stretch: Stretch) -> float:
@@ -181,7 +179,7 @@ class Tracker:
 
     def _announce(self, contest: Contest, illustrate: Illustrate) -> Iterator[Alert]:
         """End whatever was reported in the leader's place, and start the leader's match."""
-        leader, reference = contest.leader, contest.leader.version.reference
+        leader = contest.leader
         for rival in contest.rivals:
             if rival.version.reported is None:
                 continue
@@ -191,8 +189,7 @@ class Tracker:
             else:
                 yield self._alert(rival, contest, "ended", "overtaken", illustrate)
         if leader.version.reported is None and leader.reportable:
-            place = self.clock.epoch, self.clock.sequence, round(leader.parts[0].stream_start, 2)
-            leader.version.match_id = _digest(self.stream, reference.id, reference.version, *place)
+            leader.version.match_id = match_id(self.stream, self.clock, leader)
             yield self._alert(leader, contest, "started")
 
     def _close(self, contest: Contest) -> None:
@@ -219,7 +216,7 @@ class Tracker:
             return
         self.tracks = [other for other in self.tracks if other is not track]
         ends = {version.reference.id: _end_of(track, version) for version in track.versions}
-        for id, end in (ends | ({_ANY_REPEAT: track.end} if track.head.learned else {})).items():
+        for id, end in (ends | ({ANY_REPEAT: track.end} if track.head.learned else {})).items():
             self.ended[id] = max(end, self.ended.get(id, 0.0))
 
     def _alert(
@@ -257,7 +254,3 @@ def _last_resort(track: Track, version: Version) -> list[Part]:
     line, start = track.stretches[0].line.moved(version.offset), track.start
     position = max(line.at(start) / RATE, 0.0)
     return [] if version.reported is None else [Part(start, start, position, position)]
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
