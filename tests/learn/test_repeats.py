@@ -52,12 +52,13 @@ def test_each_airing_of_an_advert_after_the_first_is_one_repeat(studio):
     assert [(match.stream_start, match.stream_end) for match in matches] == [
         approx((13 * n, 13 * n + 6), abs=1) for n in range(1, 10)
     ]
+    assert [match.reference_start for match in matches] == approx([0] * 9, abs=1)
 
 
 def test_an_advert_seen_on_two_channels_is_one_repeat_on_a_third(studio):
     advert = filler(1, 6)
     channels = {name: filler(10 + n, 1 + 14 * n) + advert + filler(20 + n, 4) for n, name in enumerate("abc")}
-    assert [match.stream for match in repeats(studio, 600, **channels)] == ["b", "c"]
+    assert [(one.stream, one.reference) for one in repeats(studio, 600, **channels)] == [("b", "a"), ("c", "a")]
 
 
 def test_footage_is_forgotten_after_the_duration_and_a_gap_keeps_its_times(studio):
