@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from reelwatch.match.options import RepeatOptions
+from reelwatch.match.propose.fingerprint import Look
 from reelwatch.match.track.airtime import oldest, simultaneous
 from reelwatch.match.track.snapshot import Held
 from reelwatch.model.ranges import FOREVER, Range
@@ -19,6 +20,8 @@ class HeldSegments:
     segments: list[Held] = field(default_factory=list)
     footage: dict[int, Footage] = field(default_factory=dict)
     """By sequence number."""
+    fingerprints: dict[float, Look] = field(default_factory=dict)
+    """Of the looks that are still being sought, by time."""
 
     def __iter__(self) -> Iterator[Held]:
         return iter(self.segments)
@@ -63,6 +66,8 @@ class HeldSegments:
         oldest_kept = min((held.sequence for held in self.up_to(first)), default=first)
         self.segments = [held for held in self.segments if held.sequence >= max(oldest_kept, min(overdue, first))]
         self.footage = {held.sequence: self.footage[held.sequence] for held in self.segments}
+        sought = min((held.start for held in self.segments if not held.searched), default=FOREVER)
+        self.fingerprints = {time: look for time, look in self.fingerprints.items() if time >= sought}
         for sequence, footage in self.footage.items():
             if not any(0 <= cursor - sequence <= 1 for cursor in in_hand):
                 footage.release()

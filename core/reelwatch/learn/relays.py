@@ -114,7 +114,7 @@ class Sweep:
         tracker.ended[ANY_REPEAT] = max(ends, default=0.0)
         context = self._context(tracker, held, originals)
         for look in looks:
-            self._matcher.take_look(context, look, settled=False)
+            self._matcher.take_look(context, look, settled=False, kept=self._held.fingerprints)
         return context if tracker.tracks else None
 
     def _open(self, context: Context, *, originals: bool) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from reelwatch.index.clusters import Clusters
 from reelwatch.match.close.twins import Twins
 from reelwatch.match.options import MatchOptions
-from reelwatch.match.propose.fingerprint import fingerprint, unchanged
+from reelwatch.match.propose.fingerprint import Look, fingerprint, unchanged
 from reelwatch.match.propose.proposers import propose
 from reelwatch.match.track import growth
 from reelwatch.match.track.airtime import Window
@@ -40,8 +40,13 @@ class Matcher:
             growth.begin_segment(context)
         return alerts
 
-    def take_look(self, context: Context, picture: Picture, settled: bool) -> tuple[list[Refused], bool]:
-        """Returns the candidates that were turned down, and the `settled` to give with the next look."""
+    def take_look(
+        self, context: Context, picture: Picture, settled: bool, kept: dict[float, Look] | None = None
+    ) -> tuple[list[Refused], bool]:
+        """Returns the candidates that were turned down, and the `settled` to give with the next look.
+
+        `kept` saves the fingerprints, by time, of looks that may be taken again.
+        """
         options = self.options.propose
         with self.stats.timing("track"):
             candidates = growth.follow_look(context, picture)
@@ -49,7 +54,8 @@ class Matcher:
         before = context.history.look_before(picture.time) if settled else None
         words = not (before and (context.tracker.covers(picture.time) or unchanged(before, picture, options)))
         with self.stats.timing("fingerprint"):
-            look = fingerprint(picture, options, words=words)
+            kept = {} if kept is None else kept
+            look = kept[picture.time] = kept.get(picture.time) or fingerprint(picture, options, words=words)
         with self.stats.timing("search"):
             candidates += propose(context.clusters, look, options, self.stats)
         with self.stats.timing("verify"):

@@ -125,7 +125,11 @@ def sourcing(command: options.Command) -> options.Command:
         absent = tuple(check_stream_name(name) for name in original if name not in names)
         if len(absent) < len(original) and not rest["learn"]:
             raise click.UsageError("--original needs --learn, such as --learn 5m")
-        how = [*map(rest.pop, ("realtime", "source_timeout", "learn", "bookmarks", "resume")), original, absent]
+        how: list[Any] = [
+            *map(rest.pop, ("realtime", "source_timeout", "learn", "bookmarks", "resume")),
+            original,
+            absent,
+        ]
         steer = watcher.steer if watcher else fixed(given)
         command(sourcing=Sourcing(steer, lambda: watcher is None or watcher.whole, *how), **rest)
 
