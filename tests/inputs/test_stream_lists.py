@@ -42,6 +42,12 @@ def test_a_table_as_a_spreadsheet_saves_it(read, tmp_path, name):
     }
 
 
+def test_a_table_says_which_streams_are_originals(read):
+    listed = read("all.csv", f"name,url,Original\na,{URL},Yes\nb,{URL},no\nc,{URL},\nd,{URL},perhaps\n")
+    assert {name: source.original for name, source in listed.sources.items()} == {"a": True, "b": False, "c": False}
+    assert listed.faults == [(5, "has neither yes nor no in the column original")]
+
+
 def test_a_plain_list(read, tmp_path):
     (tmp_path / "a=b.ts").touch()
     listed = read(

@@ -16,6 +16,7 @@ def record(payload, offset=7, timestamp=1_700_000_000.5, partition=0):
     [
         Segment("télé 1", 3, b"video", start=0.1 + 0.2, epoch="e", wall_time=1_700_000_000.123, discontinuity=True),
         Segment("one", 0, b"video", epoch="e"),
+        Segment("one", 0, b"video", epoch="e", learn=300, originals=("one", "télé, 2")),
         End("one", "e", "stream_ended"),
         End("one", None, "stream_interrupted"),
     ],
@@ -45,6 +46,7 @@ def test_bare_messages_are_numbered_without_gaps_and_aired_at_their_record_time(
         (b"one", {"start": b"nan"}, "header start"),
         (b"one", {"start": b"-1"}, "header start"),
         (b"one", {"wall-time": b"1700000000000"}, "header wall-time"),
+        (b"one", {"originals": b"one\n\xff"}, "header originals"),
         (b"one", {"control": b"pause"}, "header control"),
     ],
 )
