@@ -124,3 +124,9 @@ def test_another_monitor_takes_over_in_mid_compilation(event):
         for monitor in (one, other)
     ]
     assert alerts[0] == alerts[1] and len(alerts[0][-1].match.parts) == len(ORDER)
+
+
+def test_frames_that_slow_motion_holds_are_no_freeze(studio):
+    studio.add(film=(film := [frame for frame in cut(EVENT, 0, 5)[::4] for _ in range(4)]))
+    (match,) = studio.matches(BEFORE + at_speed(cut(film, 1, 3.5), 0.25) + AFTER)
+    assert [astuple(part) for part in match.parts] == [approx((3.4, 13.4, 1, 3.5), abs=0.4)]

@@ -75,7 +75,7 @@ def _frozen(pairs: list[Pair], line: Line, visible: Visible, options: HoleOption
     ]
     for still, group in groupby(range(len(steps)), steps.__getitem__):
         first, *rest = group
-        if not still or len(rest) + 1 < options.pictures:
+        if not still or (len(rest) + 1) * min(abs(line.speed), 1) < options.pictures:  # slow motion holds each frame
             continue
         last = rest[-1] + 1
         # Leave out both ends, lest a line that is a frame off make a slide that changes look like a freeze.
