@@ -10,7 +10,7 @@ from pytest import approx
 from reelwatch import Monitor
 from reelwatch.match.close import twins
 from reelwatch.sources.follow import read_segments
-from tests.airing import FPS, Studio, at_speed, branded, crop, cut, footage
+from tests.airing import FPS, Studio, at_speed, branded, crop, cut, footage, hold
 
 EVENT = [frame for seed in range(11, 17) for frame in footage(seed, 5)]
 BEFORE, AFTER = footage(2, 3.4), footage(3, 5)
@@ -126,7 +126,8 @@ def test_another_monitor_takes_over_in_mid_compilation(event):
     assert alerts[0] == alerts[1] and len(alerts[0][-1].match.parts) == len(ORDER)
 
 
-def test_frames_that_slow_motion_holds_are_no_freeze(studio):
-    studio.add(film=(film := [frame for frame in cut(EVENT, 0, 5)[::4] for _ in range(4)]))
-    (match,) = studio.matches(BEFORE + at_speed(cut(film, 1, 3.5), 0.25) + AFTER)
-    assert [astuple(part) for part in match.parts] == [approx((3.4, 13.4, 1, 3.5), abs=0.4)]
+def test_a_frame_that_slow_motion_holds_is_no_freeze(event):
+    """It lasts a fifth of a second of the reference, as after dropped frames."""
+    frames = cut(EVENT, 1, 2.4) + hold(EVENT[60], 0.24) + cut(EVENT, 2.64, 3.6)
+    (match,) = event.matches(BEFORE + at_speed(frames, 0.25) + AFTER)
+    assert [astuple(part) for part in match.parts] == [approx((3.4, 13.8, 1, 3.6), abs=0.4)]

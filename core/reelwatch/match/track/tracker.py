@@ -7,6 +7,7 @@ from functools import cache
 from reelwatch.match.options import MatchOptions
 from reelwatch.match.track.describe import describe, match_id
 from reelwatch.match.track.edits import region_of
+from reelwatch.match.track.ends import end_of, last_resort
 from reelwatch.match.track.rivals import Claim, Contest, contests, margin, same_place
 from reelwatch.match.track.track import Track, Version
 from reelwatch.match.verify.stretch import Stretch
@@ -14,7 +15,6 @@ from reelwatch.model.alert import Alert, AlertKind, EndReason, Part
 from reelwatch.model.ranges import Range
 from reelwatch.model.reference import Reference
 from reelwatch.video.clock import Clock
-from reelwatch.video.decode import RATE
 from reelwatch.video.footage import LOOK_INTERVAL
 from reelwatch.video.history import HISTORY_SECONDS
 from reelwatch.video.picture import Box, overlap
@@ -139,7 +139,7 @@ class Tracker:
                 if track.floor > track.stretches[0].start and version.reported is None:
                     seconds = sum(part.stream_end - part.stream_start for part in found)
                     found = found if seconds >= self.options.track.least_remainder else []
-                if found := found or _last_resort(track, version):
+                if found := found or last_resort(track, version):
                     claims.append(Claim(track, version, found, ended))
             if ended and not any(claim.track is track for claim in claims):
                 self._remove(track)
@@ -215,7 +215,7 @@ class Tracker:
         if not any(other is track for other in self.tracks):
             return
         self.tracks = [other for other in self.tracks if other is not track]
-        ends = {version.reference.id: _end_of(track, version) for version in track.versions}
+        ends = {version.reference.id: end_of(track, version) for version in track.versions}
         for id, end in (ends | ({ANY_REPEAT: track.end} if track.head.learned else {})).items():
             self.ended[id] = max(end, self.ended.get(id, 0.0))
 
@@ -236,21 +236,3 @@ class Tracker:
         return Alert(
             id, kind, match, round(now, 2), self.clock.wall(now), reason, repeat=bool(version.reference.learned)
         )
-
-
-def _end_of(track: Track, version: Version) -> float:
-    """A track's last picture may lie just past its reference's end, where the next airing has begun."""
-    stretch = track.stretches[-1]
-    last = stretch.line.moved(version.offset).when(version.reference.duration * RATE)
-    return (
-        last
-        if stretch.placed and stretch.line.speed > 0 and not track.head.learned and 0 < track.end - last < 2 / RATE
-        else track.end
-    )
-
-
-def _last_resort(track: Track, version: Version) -> list[Part]:
-    """A match that was reported must end, even if a closer look has left nothing of it."""
-    line, start = track.stretches[0].line.moved(version.offset), track.start
-    position = max(line.at(start) / RATE, 0.0)
-    return [] if version.reported is None else [Part(start, start, position, position)]
