@@ -46,6 +46,11 @@ class Part:
         """The reference's seconds, the lower first."""
         return min(self.reference_start, self.reference_end), max(self.reference_start, self.reference_end)
 
+    def shown_at(self, time: float) -> float:
+        """The reference's time at a time of the stream, or at the part's nearer end if that lies outside."""
+        share = (time - self.stream_start) / max(self.stream_end - self.stream_start, 1e-9)
+        return self.reference_start + min(max(share, 0.0), 1.0) * (self.reference_end - self.reference_start)
+
 
 @dataclass(frozen=True, slots=True)
 class Difference:

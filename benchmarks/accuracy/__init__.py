@@ -1,0 +1,1 @@
+"""How well reelwatch finds copies, measured from outside on any folder of videos."""
