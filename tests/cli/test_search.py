@@ -42,7 +42,6 @@ def test_bad_options_are_refused_and_the_image_is_kept(demo_catalog, still, opti
     assert cause in result.stderr
 
 
-@pytest.mark.parametrize("options", [["--region", "0,0,100,100"], ["--out", "found.png"]])
-def test_a_clip_takes_no_region_and_is_not_drawn(demo, demo_catalog, options):
-    result = invoke("search", demo.references[0], *options, "--data", demo_catalog)
+def test_a_clip_takes_no_region(demo, demo_catalog):
+    result = invoke("search", demo.references[0], "--region", "0,0,100,100", "--data", demo_catalog)
     assert result.exit_code == 1 and "is not a still image" in result.stderr

@@ -8,7 +8,7 @@ from pytest import approx
 
 from reelwatch import CatalogError, Monitor, Policy
 from reelwatch.sources.follow import read_segments
-from tests.airing import cut, footage, times
+from tests.airing import at_speed, cut, footage, times
 
 SIZE = 256, 144
 ADVERT, FILLER = footage(1, 12, SIZE), footage(2, 8, SIZE)
@@ -44,6 +44,38 @@ def test_an_excluded_intro_alone_raises_nothing_but_belongs_to_a_full_airing(stu
     assert studio.alerts(cut(ADVERT, 0, 5) + FILLER) == []
     (match,) = studio.matches(ADVERT)
     assert times(match) == approx((0, 12, 0, 12), abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("copy", "shown"),
+    [
+        (at_speed(cut(ADVERT, 4, 8), 0.5), 4),
+        (at_speed(cut(ADVERT, 1, 11), 2), 10),
+        (cut(ADVERT, 4, 9)[::-1], 5),
+        (cut(ADVERT, 9, 11.5) + cut(ADVERT, 1, 3.5), 5),
+    ],
+    ids=["slowed", "sped up", "reversed", "out of order"],
+)
+def test_a_minimum_length_counts_the_seconds_of_the_reference_that_the_parts_show(studio, copy, shown):
+    playlist = studio.record(copy + cut(FILLER, 0, 2))
+    for least, kinds in ((shown - 1, {"started", "ended"}), (shown + 1, set())):
+        studio.catalog.set_policy("advert", Policy(min_seconds=least))
+        assert {alert.kind for alert in Monitor(studio.catalog).watch(playlist)} == kinds
+
+
+@pytest.mark.parametrize(
+    ("copy", "shown", "not_shown"),
+    [
+        (cut(ADVERT, 4, 9)[::-1], ((4, 9),), ((0, 4), (9, 12))),
+        (cut(ADVERT, 9, 11.5) + cut(ADVERT, 1, 3.5), ((1, 3.5), (9, 11.5)), ((3.5, 9),)),
+    ],
+    ids=["reversed", "out of order"],
+)
+def test_excluded_ranges_count_only_where_the_parts_show_them(studio, copy, shown, not_shown):
+    playlist = studio.record(copy + cut(FILLER, 0, 2))
+    for excluded, kinds in ((not_shown, {"started", "ended"}), (shown, set())):
+        studio.catalog.set_policy("advert", Policy(min_seconds=4, excluded=excluded))
+        assert {alert.kind for alert in Monitor(studio.catalog).watch(playlist)} == kinds
 
 
 def test_expiry_goes_by_when_the_stream_aired(studio):

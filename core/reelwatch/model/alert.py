@@ -17,7 +17,10 @@ JPEG_URI = "data:image/jpeg;base64,"
 
 @dataclass(frozen=True, slots=True)
 class Edits:
-    """What was done to the copy. Boxes are (x, y, width, height) as shares of a picture."""
+    """What was done to the copy. Boxes are (x, y, width, height) as shares of a picture.
+
+    The speed is negative if the copy is reversed. Where parts differ, these are the edits of the longest.
+    """
 
     mirrored: bool
     speed: float
@@ -34,7 +37,10 @@ class Edits:
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """An unbroken piece of an airing, and the reference's times that are shown at its two ends."""
+    """An unbroken piece of an airing, and the reference's times that are shown at its two ends.
+
+    If it is reversed, `reference_start` is greater than `reference_end`.
+    """
 
     stream_start: float
     stream_end: float
@@ -46,10 +52,19 @@ class Part:
         """The reference's seconds, the lower first."""
         return min(self.reference_start, self.reference_end), max(self.reference_start, self.reference_end)
 
+    @property
+    def seconds(self) -> float:
+        """On air."""
+        return self.stream_end - self.stream_start
+
+    @property
+    def speed(self) -> float:
+        """As in `Edits`."""
+        return (self.reference_end - self.reference_start) / self.seconds if self.seconds > 0 else 1.0
+
     def shown_at(self, time: float) -> float:
         """The reference's time at a time of the stream, or at the part's nearer end if that lies outside."""
-        share = (time - self.stream_start) / max(self.stream_end - self.stream_start, 1e-9)
-        return self.reference_start + min(max(share, 0.0), 1.0) * (self.reference_end - self.reference_start)
+        return self.reference_start + self.speed * min(max(time - self.stream_start, 0.0), self.seconds)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +90,11 @@ class Alternative:
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """One airing of a reference, as far as it is known. Times are seconds from the first frame."""
+    """One airing of a reference, as far as it is known. Times are seconds from the first frame.
+
+    `reference_start` and `reference_end` are shown at its two ends. Only `parts` say what is shown between: they are in
+    the stream's order, and may come from anywhere in the reference.
+    """
 
     match_id: str
     stream: str

@@ -22,7 +22,7 @@ class Policy:
     metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Free text, such as a title or an owner, that the reference's alerts carry."""
     min_seconds: float = 0.0
-    """A shorter match is not reported."""
+    """A match whose parts show fewer of the reference's seconds is not reported."""
     authorized: tuple[str, ...] = ()
     """Streams that may air the reference. Their matches are reported, and marked."""
     excluded: tuple[tuple[float, float], ...] = ()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from reelwatch.match.options import MatchOptions
 from reelwatch.match.propose.fingerprint import fingerprint
 from reelwatch.match.propose.proposers import propose
 from reelwatch.model.alert import Match, Part
+from reelwatch.model.ranges import Range, within, without
 from reelwatch.model.stats import Stats
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import Gray, Picture, Warp, box_transform
@@ -26,6 +28,8 @@ _SAMPLE_RATE, _MOST_SAMPLES = 2, 40
 _TOLERANCE = 1.0
 """Seconds by which a keyframe may lie from the moment that it is found for."""
 _LEAST_HITS = 3
+_SLIVER = 0.25
+"""Seconds on air below which what is left of a part is dropped."""
 _SURE = 2.0
 """A weaker candidate counts only if it is nearly as strong as the match's own reference, as for a poor copy."""
 
@@ -38,7 +42,7 @@ class Hit(NamedTuple):
 
 class Showing(NamedTuple):
     reference: str
-    part: Part
+    parts: list[Part]
 
 
 def showings(clusters: Clusters, path: Path, match: Match, others: Collection[str]) -> list[Showing]:
@@ -47,22 +51,44 @@ def showings(clusters: Clusters, path: Path, match: Match, others: Collection[st
     Where it does not move, the keyframes cannot tell other words from the same. Only a tie in the match can.
     """
     samples = list(_samples(path, match)) if others else []
+    samples.sort(key=lambda sample: sample[1].shown_at(sample[0].time))
+    times = [part.shown_at(picture.time) for picture, part in samples]
     found = []
     for id, hits in sorted(_hits(clusters, match, others, samples).items()):
-        agreeing = max(([hit for hit in hits if abs(hit.shift - one.shift) <= _TOLERANCE] for one in hits), key=len)
-        numbers = sorted({hit.sample for hit in agreeing})
-        if len(numbers) < min(_LEAST_HITS, len(samples)):
-            continue
-        # Its keyframes need not be of the very moments at which the clip begins and ends.
-        start = match.stream_start if numbers[0] <= 1 else samples[numbers[0]][0].time
-        end = match.stream_end if numbers[-1] >= len(samples) - 2 else samples[numbers[-1]][0].time
-        shift = float(np.median([hit.shift for hit in agreeing]))
-        times = _shown_at(samples[numbers[0]][1], start), _shown_at(samples[numbers[-1]][1], end)
-        first, last = np.add(times, shift).clip(0, clusters.entries[id].reference.duration).round(2).tolist()
-        moves = _moves(match, [samples[number][0] for number in numbers])
-        found.append((Showing(id, Part(round(start, 2), round(end, 2), first, last)), moves))
+        parts, pictures, taken = list[Part](), list[Picture](), list[Range]()
+        for numbers, shift in _agreements(hits, min(_LEAST_HITS, len(samples))):
+            # Its keyframes need not be of the very moments at which the clip begins and ends.
+            low = -inf if numbers[0] <= 1 else times[numbers[0]]
+            high = inf if numbers[-1] >= len(samples) - 2 else times[numbers[-1]]
+            has = within([(low, high)], [(-shift, clusters.entries[id].reference.duration - shift)])
+            parts += _shifted(match.parts, without(has, taken), shift)
+            pictures += [samples[number][0] for number in numbers]
+            taken += has
+        if parts:
+            found.append((Showing(id, parts), _moves(match, pictures)))
     tied = match.ambiguous and len(found) == 1
     return [one for one, moves in found if moves or tied or clusters.entries[one.reference].reference.format < 2]
+
+
+def _agreements(hits: list[Hit], least: int) -> Iterator[tuple[list[int], float]]:
+    """The samples that agree on a shift, and that shift. Another edit of the footage has one for each of its cuts."""
+    while hits:
+        agreeing = max(([hit for hit in hits if abs(hit.shift - one.shift) <= _TOLERANCE] for one in hits), key=len)
+        numbers = sorted({hit.sample for hit in agreeing})
+        if len(numbers) < least:
+            return
+        yield numbers, float(np.median([hit.shift for hit in agreeing]))
+        hits = [hit for hit in hits if not numbers[0] <= hit.sample <= numbers[-1]]
+
+
+def _shifted(parts: Sequence[Part], ranges: Sequence[Range], shift: float) -> Iterator[Part]:
+    """What the parts show of these ranges of the match's reference, in the other reference's time."""
+    for part in parts:
+        for shown in within([part.shown], ranges):
+            first, last = shown if part.speed > 0 else shown[::-1]
+            start, end = (part.stream_start + (time - part.reference_start) / part.speed for time in (first, last))
+            if end - start >= _SLIVER:
+                yield Part(*(round(time, 2) + 0.0 for time in (start, end, first + shift, last + shift)))
 
 
 def _samples(path: Path, match: Match) -> Iterator[tuple[Picture, Part]]:
@@ -83,7 +109,7 @@ def _hits(
         proposed = list(_proposed(clusters, picture, len(others)))
         own = [(strength, time) for id, strength, time in proposed if id == match.reference]
         # Versions have their keyframes at the same moments, so keyframe against keyframe is exact.
-        strength, origin = max(own, default=(_SURE, _shown_at(part, picture.time)))
+        strength, origin = max(own, default=(_SURE, part.shown_at(picture.time)))
         least = min(max(0.8 * strength, 1), _SURE)
         for id, strength, time in proposed:
             if id in others and strength >= least:
@@ -101,10 +127,6 @@ def _proposed(clusters: Clusters, picture: Picture, count: int) -> Iterator[tupl
     look = fingerprint(picture, options, words=True)
     for candidate in propose(clusters, look, replace(options, frames=frames, words=words), Stats()):
         yield candidate.entry.reference.id, candidate.strength, candidate.times[0] / RATE
-
-
-def _shown_at(part: Part, time: float) -> float:
-    return float(np.interp(time, (part.stream_start, part.stream_end), (part.reference_start, part.reference_end)))
 
 
 def _moves(match: Match, pictures: Sequence[Picture]) -> bool:

@@ -1,7 +1,8 @@
 """Which references show a clip."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,11 @@ from reelwatch.fingerprint import frame
 from reelwatch.index.clusters import Clusters
 from reelwatch.index.topk import CLIP_SHARE, CLIP_SLACK, detail, make_query, top_k
 from reelwatch.match.options import FrameSearch
-from reelwatch.model.alert import Alert, Part
+from reelwatch.model.alert import Alert, Match, Part
 from reelwatch.model.errors import VideoError
+from reelwatch.model.parts import runs
 from reelwatch.search.also import showings
-from reelwatch.search.results import SearchResult
+from reelwatch.search.results import ClipPart, SearchResult
 from reelwatch.video.borders import content_boxes, is_blank
 from reelwatch.video.decode import RATE, open_video
 from reelwatch.video.picture import Floats, box_transform
@@ -22,6 +24,9 @@ _SEARCH = FrameSearch()
 _MOST_KEYFRAMES = 60
 _MODELS_PER_RESULT = 4
 _LEAST_SHARE = 0.1
+
+_Scored = tuple[Part, float]
+"""A part, and the score of its match."""
 
 
 def search_clip(clusters: Clusters, path: Path, top: int, alerts: Iterable[Alert]) -> list[SearchResult]:
@@ -35,25 +40,43 @@ def search_clip(clusters: Clusters, path: Path, top: int, alerts: Iterable[Alert
     except VideoError as error:
         raise VideoError(f"{path}: {error}") from None
     ended = [alert.match for alert in alerts if alert.kind == "ended"]
-    matches = [match for match in ended if not match.better_fit]
-    length = max([times[-1] + 1 if len(times) else 0.0, *(match.stream_end for match in matches)])
-    results = []
-    for match in matches:
-        whole = Part(match.stream_start, match.stream_end, match.reference_start, match.reference_end)
-        results.append(winner := _verified(match.reference, whole, match.score / length))
-        overtaken = {other.reference for other in ended if other.better_fit == match.reference}
-        for id, part in showings(clusters, path, match, overtaken | {other.reference for other in match.also}):
-            other = _verified(id, part, match.score / length)
-            results.append(replace(other, score=max(min(other.score, round(winner.score - 0.001, 3)), 0.5)))
+    length = max([times[-1] + 1 if len(times) else 0.0, *(match.stream_end for match in ended)])
+    results = list(_verified(clusters, path, ended, length))
     best: dict[str, SearchResult] = {}
     for result in sorted(results + _nearest(clusters, times, descriptors, top), key=lambda r: -r.score):
         best.setdefault(result.reference, result)
     return list(best.values())[:top]
 
 
-def _verified(id: str, part: Part, score_per_second: float) -> SearchResult:
-    score = round(float(0.5 + 0.5 * score_per_second * (part.stream_end - part.stream_start)), 3)
-    return SearchResult(id, part.reference_start, part.reference_end, part.stream_start, part.stream_end, score, True)
+def _verified(clusters: Clusters, path: Path, ended: Sequence[Match], length: float) -> Iterator[SearchResult]:
+    """One result for each reference, with the parts of all its matches."""
+    matches = [match for match in ended if not match.better_fit]
+    found: dict[str, list[_Scored]] = defaultdict(list)
+    for match in matches:
+        found[match.reference] += [(part, match.score) for part in match.parts]
+    winners, beaten_by = set(found), defaultdict(set)
+    for match in matches:
+        overtaken = {other.reference for other in ended if other.better_fit == match.reference}
+        for id, parts in showings(clusters, path, match, overtaken | {other.reference for other in match.also}):
+            found[id] += [(part, match.score) for part in parts if not _among(part, found[id])]
+            beaten_by[id].add(match.reference)
+    results = {id: _result(id, scored, length) for id, scored in found.items()}
+    for id, result in results.items():
+        limit = 1.0 if id in winners else round(max(results[other].score for other in beaten_by[id]) - 0.001, 3)
+        yield replace(result, score=max(min(result.score, limit), 0.5))
+
+
+def _among(part: Part, others: Iterable[_Scored]) -> bool:
+    middle = part.stream_start + part.seconds / 2
+    return any(other.stream_start <= middle < other.stream_end for other, _ in others)
+
+
+def _result(id: str, scored: Sequence[_Scored], length: float) -> SearchResult:
+    parts = sorted((part for part, _ in scored), key=lambda part: part.stream_start)
+    start, end, first, last = astuple(max(runs(parts), key=lambda run: run.seconds))
+    score = round(float(0.5 + 0.5 * sum(score * part.seconds for part, score in scored) / length), 3)
+    pieces = tuple(ClipPart(*astuple(part)) for part in parts)
+    return SearchResult(id, first, last, start, end, score, verified=True, parts=pieces)
 
 
 def _keyframes(path: Path) -> tuple[Floats, Floats]:

@@ -8,13 +8,23 @@ Outline = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, slots=True)
+class ClipPart:
+    """An unbroken piece of a clip, and the reference's times at its two ends. Reversed, the start is the greater."""
+
+    query_start: float
+    query_end: float
+    reference_start: float
+    reference_end: float
+
+
+@dataclass(frozen=True, slots=True)
 class SearchResult:
     reference: str
     reference_start: float
     """For an image, this and the end are both the time of the frame that is most like it."""
     reference_end: float
     query_start: float
-    """Where a clip shows that part of the reference."""
+    """Where a clip shows that much of the reference. Of a clip with cuts, these four times are the longest cut's."""
     query_end: float
     score: float
     """From 0.5 to 1 if verified, and below 0.5 if not."""
@@ -26,6 +36,13 @@ class SearchResult:
     """Where an image's corners lie in that picture, from its top left and clockwise. They may lie outside."""
     spans: tuple[tuple[float, float], ...] = ()
     """The start and end of each stretch of the reference that was verified to show an image."""
+    parts: tuple[ClipPart, ...] = ()
+    """Every piece of a clip that was verified to show the reference, in the clip's order."""
+
+    @property
+    def pieces(self) -> tuple[ClipPart, ...]:
+        """`parts`, or the result's own times if it has none."""
+        return self.parts or (ClipPart(self.query_start, self.query_end, self.reference_start, self.reference_end),)
 
 
 @dataclass(frozen=True, slots=True)

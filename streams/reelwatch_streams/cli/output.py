@@ -7,18 +7,28 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
-from reelwatch.model.alert import is_logo
+from reelwatch.model.alert import Part, is_logo
 from reelwatch.model.errors import ReelwatchError
 from reelwatch.model.ranges import union
 from reelwatch.model.times import clock
 from reelwatch_streams.cli.failures import client_errors
 from reelwatch_streams.delivery import unmatched
-from reelwatch_streams.support.text import a_few, describe_ambiguity, describe_edits, plural, printable, span, spans
+from reelwatch_streams.support.text import (
+    a_few,
+    describe_ambiguity,
+    describe_edits,
+    describe_shown,
+    plural,
+    printable,
+    span,
+    spans,
+)
 from reelwatch_streams.wire.events import Event
 
 _MAX_FITTED_ROWS = 200
@@ -123,9 +133,10 @@ def _describe_match(data: Mapping[str, Any], repeat: bool) -> str:
         notes.append(f"{data['better_fit']} fits better")
     if data["reason"]:
         notes.append(data["reason"].replace("_", " "))
+    parts = (Part(*(one[field.name] for field in fields(Part))) for one in data.get("parts") or [data])
     return (
         f"{data['stream']} {span(data['stream_start'], data['stream_end'])}  "
-        f"{'repeats ' if repeat else ''}{data['reference']} {span(data['reference_start'], data['reference_end'])}  "
+        f"{'repeats ' if repeat else ''}{data['reference']} {describe_shown(parts)}  "
         f"{', '.join(filter(None, notes))}"
     )
 

@@ -2,21 +2,21 @@
 
 import logging
 import re
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from reelwatch.model.errors import ImageError
+from reelwatch.model.alert import Part
 from reelwatch.model.times import clock
 from reelwatch.search.results import SearchResult
 from reelwatch_streams.cli import options
 from reelwatch_streams.cli.catalog import open_store
 from reelwatch_streams.cli.output import check_writable, print_json, print_table, say, writing
 from reelwatch_streams.settings import KafkaSettings
-from reelwatch_streams.support.text import span
+from reelwatch_streams.support.text import describe_speed, span
 
 if TYPE_CHECKING:
     from reelwatch.search.query_image import Region
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SHOWN_SPANS = 3
+_DRIFT = 0.25
+"""Seconds that a part must gain or lose for its speed to be more than noise."""
 
 
 def _region(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[int, ...] | None:
@@ -36,7 +38,7 @@ def _region(_context: click.Context, _parameter: click.Parameter, value: str | N
 @click.argument("file", type=click.Path(readable=False, path_type=Path))
 @options.option("--region", metavar="X,Y,W,H", callback=_region, help="The part of an image to look for, in pixels.")
 @options.option("--top", type=click.IntRange(min=1), default=10, metavar="K", help="The most results to show.")
-@options.out("Draw an image's results in this PNG file.")
+@options.out("Draw the results in this PNG file.")
 @options.data(None, f"The local catalog's folder. By default {options.LOCAL_DATA}, or {options.WORKER_DATA} on Kafka.")
 @options.as_json
 @options.kafka(required=False)
@@ -81,18 +83,18 @@ def _update_copy(kafka: KafkaSettings, data: Path) -> None:
 
 def _search(data: Path, file: Path, region: "Region | None", top: int, out: Path | None) -> list[SearchResult]:
     from reelwatch.catalog import Catalog
-    from reelwatch.search.drawing import MAX_ROWS, draw_results
+    from reelwatch.search.drawing import MAX_ROWS, draw_parts, draw_results
     from reelwatch.search.query_image import read_still
 
-    image = read_still(file, region) if out else None
-    if out and not image:
-        raise ImageError(f"{file}: is not a still image, and --out draws only the results for one")
     with Catalog(data) as catalog:
         results = catalog.search(file, top=top, region=region)
-        if out and image:
+        if out:
+            image = read_still(file, region)
+            sheet = draw_results(catalog, image, results, clock) if image else draw_parts(catalog, file, results, clock)
             with writing(out):
-                draw_results(catalog, image, results, clock).save(out, "PNG")
-            log.info("drew the %sresults in %s", f"first {MAX_ROWS} " if len(results) > MAX_ROWS else "", out)
+                sheet.save(out, "PNG")
+            drawn = f"first {MAX_ROWS} rows" if sum(len(one.pieces) for one in results) > MAX_ROWS else "results"
+            log.info("drew the %s in %s", drawn, out)
     return results
 
 
@@ -103,8 +105,17 @@ def _print_results(results: Sequence[SearchResult]) -> None:
         rows = ([r.reference, clock(r.reference_start), *_verdict(r), _place(r), _spans(r)] for r in results)
         print_table(["reference", "at", "score", "result", "region", "shown during"], rows)
     else:
-        rows = ([r.reference, span(r.reference_start, r.reference_end), *_verdict(r)] for r in results)
-        print_table(["reference", "where in it", "score", "result"], rows)
+        rows = (row for result in results for row in _clip_rows(result))
+        print_table(["reference", "where in it", "score", "result", "in the clip", "pace"], rows)
+
+
+def _clip_rows(result: SearchResult) -> Iterator[list[str]]:
+    """One for each part. Only the first names the reference."""
+    for number, part in enumerate(Part(*astuple(piece)) for piece in result.pieces):
+        name, *verdict = ("", "", "") if number else (result.reference, *_verdict(result))
+        drifts = result.verified and abs(part.speed - 1) * part.seconds > _DRIFT
+        where, during = span(part.reference_start, part.reference_end), span(part.stream_start, part.stream_end)
+        yield [name, where, *verdict, during, describe_speed(part.speed) if drifts else ""]
 
 
 def _verdict(result: SearchResult) -> tuple[str, str]:

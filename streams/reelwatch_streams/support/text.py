@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from reelwatch.model.alert import Part
+from reelwatch.model.parts import runs
 from reelwatch.model.times import clock
 
 
@@ -30,16 +32,27 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+def describe_shown(parts: Iterable[Part]) -> str:
+    """The reference's times as they aired, cut by cut. Brackets keep several apart from what follows."""
+    cuts = [span(run.reference_start, run.reference_end) for run in runs(parts)]
+    return f"({a_few(cuts)})" if cuts[1:] else cuts[0]
+
+
+def describe_speed(speed: float) -> str:
+    notes = {"reversed": speed < 0, f"speed {abs(speed):.2f}": abs(abs(speed) - 1) >= 0.03}
+    return ", ".join(note for note, applies in notes.items() if applies)
+
+
 def describe_edits(edits: Mapping[str, Any]) -> str:
     notes = {
         "mirrored": edits["mirrored"],
-        f"speed {edits['speed']:.2f}": abs(edits["speed"] - 1) >= 0.03,
+        describe_speed(edits["speed"]): True,
         f"rotated {edits['rotation']:.0f}°": abs(edits["rotation"]) >= 1.5,
         "at a slant": edits["perspective"],
         "inset": max(edits["region"][2:]) < 0.95,
         "cropped": min(edits["crop"][2:]) < 0.95,
     }
-    return ", ".join(note for note, applies in notes.items() if applies)
+    return ", ".join(note for note, applies in notes.items() if note and applies)
 
 
 def describe_ambiguity(also: Iterable[Mapping[str, Any]]) -> str:
