@@ -46,11 +46,9 @@ class Placing:
 
 
 def check(clips: Sequence[Clip], _rounds: int) -> None:
-    """One clip more than an event takes, to air between the copies."""
-    found = len(_shots(clips))
-    if found < _SHOTS or len(clips) == _SHOTS:
-        kind = f"clips that keep moving for {_SHOT_SECONDS} s"
-        raise TooLittleFootage("highlights", _SHOTS + (len(clips) == found), found, kind)
+    """An event's shots, and one more to air between the copies."""
+    if (found := len(_shots(clips))) <= _SHOTS:
+        raise TooLittleFootage("highlights", _SHOTS + 1, found, f"clips that keep moving for {_SHOT_SECONDS} s")
 
 
 def build(clips: Sequence[Clip], out: Path, rng: Random, rounds: int, cases: Collection[str]) -> list[Copy]:

@@ -21,7 +21,7 @@ def speech(frames: int, rng: Random) -> Sound:
         count = TICK * int(draw.integers(2, 7))
         source = draw.normal(0, 0.05, count)
         if draw.random() < 0.8:
-            source += np.linspace(*draw.uniform(100, 220, 2), num=count).cumsum() / RATE % 1 - 0.5
+            source += np.linspace(draw.uniform(100, 220), draw.uniform(100, 220), count).cumsum() / RATE % 1 - 0.5
         hertz, resonances = np.fft.rfftfreq(count, 1 / RATE), draw.uniform((300, 900, 2300), (850, 2200, 3400))
         gains = (1 / (1 + np.square((hertz[:, None] - resonances) / 110))).sum(axis=1)
         voiced = np.fft.irfft(np.fft.rfft(source) * gains, count) * np.sqrt(np.hanning(count))
