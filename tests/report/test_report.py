@@ -136,6 +136,6 @@ def test_the_page_in_chromium(tmp_path):
     page = json.loads(unescape(re.search("<pre>(.+)</pre>", dom, re.S)[1]))
     assert (page["title"], page["scripts"], page["fetched"], page["pictures"]) == ("Airing log", 0, [], [480] * 4)
     assert page["totals"][1][0] == f"{MARKUP}\n{MARKUP}: {MARKUP}"
-    assert page["totals"][2][1:] == ["1", "1", "0", "0", "0", "0", "1", "1", "0:17.0", "one (3)"]
+    assert page["totals"][2][1:] == ["1", "1", "0", "0", "0", "0", "0", "1", "1", "0:17.0", "one (3)"]
     assert page["bars"] == pytest.approx([0.1, 0.1, 0.4, 0.04, 0.6, 0.2], abs=0.005)
     assert page["links"] and page["fits"]

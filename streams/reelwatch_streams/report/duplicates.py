@@ -8,8 +8,9 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from reelwatch.model.alert import Sound
+from reelwatch.model.parts import in_order
 from reelwatch.model.ranges import Range, length, union, within, without
-from reelwatch_streams.report.rows import SHORTEST_HOLE, Airing, Part
+from reelwatch_streams.report.rows import SHORTEST_HOLE, Airing
 
 MAX_SKEW = 5.0
 """How many seconds two runs may disagree by, when they tell the time from when video arrives."""
@@ -47,14 +48,8 @@ def _span(airing: Airing) -> Range:
     return start, start + airing.stream_end - airing.stream_start
 
 
-def _parts(airing: Airing) -> tuple[Part, ...]:
-    whole = Part(airing.stream_start, airing.stream_end, airing.reference_start, airing.reference_end)
-    return airing.parts or (whole,)
-
-
 def _shown(*airings: Airing) -> list[Range]:
-    ends = ((part.reference_start, part.reference_end) for airing in airings for part in _parts(airing))
-    return union((min(pair), max(pair)) for pair in ends)
+    return union(shown for airing in airings for shown in airing.shown)
 
 
 def _may_go_on(airing: Airing, time: float) -> bool:
@@ -65,7 +60,7 @@ def _may_go_on(airing: Airing, time: float) -> bool:
 def _skew(first: Airing, later: Airing) -> float:
     """How long after `first` showed it, or would have, `later` shows its own first frame."""
     frame = later.reference_start
-    part = min(_parts(first), key=lambda part: abs(frame - part.reference_start) + abs(frame - part.reference_end))
+    part = min(first.pieces, key=lambda part: abs(frame - part.reference_start) + abs(frame - part.reference_end))
     shown, seconds = part.reference_end - part.reference_start, part.stream_end - part.stream_start
     into = part.stream_start - first.stream_start + (frame - part.reference_start) * (seconds / shown if shown else 1)
     return _span(later)[0] - _span(first)[0] - into
@@ -78,6 +73,9 @@ def _same(first: Airing, later: Airing, *, one_run: bool) -> bool:
         return True
     if one_run or first.repeat:  # a run tells its own airings apart, and a repeat's reference has no fixed times
         return False
+    shared = length(within(first.shown, later.shown))
+    if not _joinable(first, later) and shared <= min(length(first.shown), length(later.shown)) / 2:
+        return False  # other cuts of a compilation: one row would lose some of them
     over = first.reason not in (None, "stream_interrupted", "stream_ended")
     if over and together < _EDGES and later.reference_start < first.reference_start + _EDGES:
         return False
@@ -85,10 +83,15 @@ def _same(first: Airing, later: Airing, *, one_run: bool) -> bool:
     return abs(_skew(first, later)) < min(MAX_SKEW, length(_shown(first, later)) / 2)
 
 
+def _joinable(*airings: Airing) -> bool:
+    """Only if they run forwards does the reference's time say where one goes on from another."""
+    return all(in_order(airing.pieces) for airing in airings)
+
+
 def _merge(first: Airing, later: Airing) -> Airing:
     best = max(first, later, key=lambda airing: (airing.seconds + _EDGES * bool(airing.reason), airing.coverage))
     head, tail = sorted((first, later), key=lambda airing: airing.reference_start)
-    forward = all(part.reference_start < part.reference_end for part in (*head.parts, *tail.parts))
+    forward = _joinable(head, tail) and all(piece.speed > 0 for piece in (*head.pieces, *tail.pieces))
     adds = length(without(_shown(head, tail), _shown(best))) >= SHORTEST_HOLE
     if head.parts and tail.parts and forward and adds and head.reference_end < tail.reference_end and not best.repeat:
         return _join(head, tail, best)

@@ -9,11 +9,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from reelwatch.model.times import clock
 from reelwatch_streams.report.log import AiringLog, Timeline, totals
 from reelwatch_streams.report.rows import Airing, Status
-from reelwatch_streams.support.text import describe_edits, describe_place, span
+from reelwatch_streams.support.text import describe_edits, describe_place, describe_shown, span
 
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 _MAX_TICKS = 8
-_TOTALLED: tuple[Status, ...] = "full", "cut short", "silent", "other sound", "altered", "ambiguous", "open"
+_TOTALLED: tuple[Status, ...] = (
+    "full",
+    "cut short",
+    "silent",
+    "other sound",
+    "altered",
+    "re-edited",
+    "ambiguous",
+    "open",
+)
 
 
 def to_html(log: AiringLog) -> bytes:
@@ -23,7 +32,11 @@ def to_html(log: AiringLog) -> bytes:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"clock": clock, "edits": lambda edits: describe_edits(asdict(edits))}
+    environment.filters |= {
+        "clock": clock,
+        "shown": describe_shown,
+        "edits": lambda edits: describe_edits(asdict(edits)),
+    }
     timelines = log.timelines()
     page = environment.get_template("page.html").render(
         timelines=timelines,

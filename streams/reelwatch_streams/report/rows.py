@@ -2,24 +2,29 @@
 
 import re
 from base64 import b64decode
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from reelwatch.model import alert
 from reelwatch.model.alert import JPEG_URI, Edits, Sound, is_logo
+from reelwatch.model.parts import in_order
 from reelwatch.model.ranges import Range, length, union
 
 Seconds = Annotated[float, Meta(ge=-1e11, le=1e11)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 _Side = Annotated[float, Meta(ge=-10, le=10)]
 Moment = Annotated[datetime, Meta(tz=True)]
-Status = Literal["repeat", "open", "ambiguous", "cut short", "silent", "other sound", "altered", "full"]
+Status = Literal["repeat", "open", "ambiguous", "re-edited", "cut short", "silent", "other sound", "altered", "full"]
 
 _FULL_COVERAGE, _SLACK_SECONDS = 0.95, 0.5
 _ROUNDING = 0.0005
 """Of an event's coverage."""
+_SLOWEST, _FASTEST = 0.7, 1.4
+"""Beyond these speeds an airing is slow motion or sped up, and not just fitted to its slot."""
 SHORTEST_HOLE = 0.2
 """What a hole of half a second can measure, when each of its edges is out by 0.15 s."""
 _JPEG = re.compile(re.escape(JPEG_URI) + "/9j/(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
@@ -97,12 +102,26 @@ class Airing(Struct):
         return round(length(aired or [(self.stream_start, self.stream_end)]), 2)
 
     @property
+    def pieces(self) -> list[alert.Part]:
+        """Its parts, or the whole of it if it has none."""
+        parts: Sequence[Part | Airing] = self.parts or [self]
+        return [alert.Part(one.stream_start, one.stream_end, one.reference_start, one.reference_end) for one in parts]
+
+    @property
+    def shown(self) -> list[Range]:
+        return union(piece.shown for piece in self.pieces)
+
+    @property
+    def re_edited(self) -> bool:
+        """Whether it is reversed, out of order, or far from its own speed."""
+        return not in_order(self.pieces) or not _SLOWEST <= self.edits.speed <= _FASTEST
+
+    @property
     def lacking(self) -> list[Range]:
         """The reference's seconds that did not air. Nothing is said of a repeat, or before the end."""
         if self.repeat or self.reason is None:
             return []
-        ends = ((part.reference_start, part.reference_end) for part in self.parts)
-        between = ((one[1], other[0]) for one, other in pairwise(union((min(pair), max(pair)) for pair in ends)))
+        between = ((one[1], other[0]) for one, other in pairwise(self.shown))
         return union([*self.missing, *(hole for hole in between if round(length([hole]), 2) >= SHORTEST_HOLE)])
 
     @property
@@ -111,7 +130,7 @@ class Airing(Struct):
         if self.repeat or self.reason is None:
             return None
         coverage = self.coverage + _ROUNDING * bool(self.parts)
-        missed = abs(self.reference_end - self.reference_start) * (1 - coverage) / max(coverage, 1e-6)
+        missed = length(self.shown) * (1 - coverage) / max(coverage, 1e-6)
         if self.parts:
             return not self.lacking and missed <= _SLACK_SECONDS  # slivers are not listed, but they add up
         return coverage >= _FULL_COVERAGE or 0 < missed <= _SLACK_SECONDS
@@ -128,6 +147,7 @@ class Airing(Struct):
             "repeat": self.repeat,
             "open": self.reason is None and not self.repeat,
             "ambiguous": self.ambiguous,
+            "re-edited": self.re_edited,
             "cut short": self.whole is False,
             "silent": self.sound == "silent",
             "other sound": self.sound == "different",
