@@ -10,7 +10,7 @@ from pytest import approx
 from reelwatch import Monitor
 from reelwatch.match.close import twins
 from reelwatch.sources.follow import read_segments
-from tests.airing import FPS, Studio, at_speed, branded, crop, cut, footage, hold
+from tests.airing import FPS, SIZE, Studio, at_speed, branded, crop, cut, footage, hold
 
 EVENT = [frame for seed in range(11, 17) for frame in footage(seed, 5)]
 BEFORE, AFTER = footage(2, 3.4), footage(3, 5)
@@ -131,3 +131,13 @@ def test_a_frame_that_slow_motion_holds_is_no_freeze(event):
     frames = cut(EVENT, 1, 2.4) + hold(EVENT[60], 0.24) + cut(EVENT, 2.64, 3.6)
     (match,) = event.matches(BEFORE + at_speed(frames, 0.25) + AFTER)
     assert [astuple(part) for part in match.parts] == [approx((3.4, 13.8, 1, 3.6), abs=0.4)]
+
+
+@pytest.mark.parametrize("speed", [0.3, 0.5])
+def test_a_slowed_pan_is_not_taken_for_a_shaking_camera(studio, speed):
+    wide = cv2.resize(EVENT[0], None, fx=2, fy=2)
+    pan = [cv2.warpAffine(wide, np.float32([[1, 0, -1.2 * at], [0, 1, -0.5 * at]]), SIZE) for at in range(8 * FPS)]
+    studio.add(pan=pan + cut(EVENT, 5, 8))
+    copy = [crop(frame, 0.08, 0.03, 0.9) for frame in at_speed(cut(pan, 2, 2 + 8 * speed), speed)]
+    (match,) = studio.matches(BEFORE + copy + AFTER)
+    assert match.edits.speed == approx(speed, rel=0.1)

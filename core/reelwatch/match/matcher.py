@@ -67,7 +67,8 @@ class Matcher:
             for tried, refusal in outcomes
             if refusal
         ]
-        return refused, words and not any(candidate.gate in UNDECIDED for candidate in refused)
+        nearly = any(one.source == "words" and options.near_miss <= one.strength < 1 for one, _ in outcomes)
+        return refused, words and not nearly and not any(candidate.gate in UNDECIDED for candidate in refused)
 
     def report(self, context: Context) -> list[Alert]:
         """Look closely at the open tracks, and give the alerts that are due."""

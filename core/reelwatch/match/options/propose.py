@@ -88,3 +88,5 @@ class ProposeOptions:
     """Local features taken from a look."""
     unchanged: float = 0.5
     """The likeness of two looks from which visual words would say of one what they said of the other."""
+    near_miss: float = 0.85
+    """After a candidate of this strength, they are tried on the next look however little has changed."""

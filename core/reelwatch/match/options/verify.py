@@ -157,6 +157,8 @@ class SpeedOptions:
     worth_fitting: float = 0.9
     better: float = 1.08
     """Shares of the merit at a usual speed: from which another is fitted in full, and from which it wins."""
+    steady_better: float = 1.15
+    """A fixed transform beats one that wanders, at another speed, unless that has this multiple of its merit."""
     far_better: float = 1.3
     """From this share on it wins even before it has proved itself, and the verdict waits."""
     sagging: float = 0.92

@@ -50,7 +50,7 @@ def fit_stretch(
         hopeless = line is not lines[0] and fit.changes.agreement < effort.hopeless < fit.changes.residue
         if hopeless or fit.changes.agreement > effort.perfect:
             break
-        fit = _better(fit, _realigned(strip, replace(stretch, line=line), pictures, options))
+        fit = _better(fit, realigned(strip, replace(stretch, line=line), pictures, options))
     if len(fit.pairs) < 3 or fit.changes.agreement > effort.good:
         return fit
 
@@ -72,7 +72,7 @@ def _closeness(fit: Fit) -> float:
     return sum(pair.likeness.score for pair in fit.pairs)
 
 
-def _realigned(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> Fit:
+def realigned(strip: Strip, stretch: Stretch, pictures: list[Picture], options: VerifyOptions) -> Fit:
     line = stretch.line
     near = [p for p in pictures if abs(p.time - line.time) < 1.6 and 0 <= line.at(p.time) < strip.length]
     samples = [(picture.luma, strip.at(line.at(picture.time))) for picture in near[:: len(near) // 3 + 1]]

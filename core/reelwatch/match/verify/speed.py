@@ -1,10 +1,11 @@
 """Slow motion, fast motion and reverse: tried only where the usual speeds fit poorly, and held to more."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
 from reelwatch.match.options.verify import SpeedOptions, VerifyOptions
-from reelwatch.match.verify.fit import Fit, FrameRange, along, around, fit_stretch, lines_for
+from reelwatch.match.verify.fit import Fit, FrameRange, along, around, fit_stretch, lines_for, realigned
 from reelwatch.match.verify.line import ALL_SPEEDS, OTHER_SPEEDS
 from reelwatch.match.verify.simplify import plain_transforms
 from reelwatch.match.verify.stretch import Stretch, changes_of
@@ -23,6 +24,38 @@ def at_another_speed(
     options: VerifyOptions,
 ) -> Fit | None:
     """A fit that is better than the one at a usual speed, if there is one."""
+    fits = [_searched(strip, stretch, pictures, ranges, usual, options), *_steady(strip, usual, pictures, options)]
+    better = (
+        fit
+        for fit in fits
+        if fit and worth(fit, options) > worth(usual, options) and _keeps_moving(strip, fit, options)
+    )
+    return max(better, key=lambda fit: worth(fit, options), default=None)
+
+
+def worth(fit: Fit, options: VerifyOptions) -> float:
+    """In a pan, a transform that wanders can make up for any speed. One that need not wander says more."""
+    return fit.merit / (options.speeds.steady_better if fit.stretch.shaky else 1)
+
+
+def _steady(strip: Strip, usual: Fit, pictures: list[Picture], options: VerifyOptions) -> Iterator[Fit]:
+    """Where the usual fit is strained, other speeds through the same moment, each with a fixed transform of its own."""
+    line = usual.stretch.line
+    if usual.changes.agreement < options.changes.needed or not (line.at_limit or usual.stretch.shaky):
+        return
+    for speed in (2.0, 2.8) if line.speed > 1 else (0.5, 0.3):
+        fit = realigned(strip, replace(usual.stretch, line=replace(line, speed=speed), shaky=False), pictures, options)
+        yield realigned(strip, fit.stretch, pictures, options)
+
+
+def _searched(
+    strip: Strip,
+    stretch: Stretch,
+    pictures: list[Picture],
+    ranges: list[FrameRange],
+    usual: Fit,
+    options: VerifyOptions,
+) -> Fit | None:
     whole, changes = len(usual.pairs) >= len(pictures) - 1 and not usual.stretch.line.at_limit, usual.changes
     if not pictures or (
         whole and (changes.agreement > options.fit.perfect or changes.amount < options.changes.min_amount)
@@ -58,7 +91,7 @@ def at_another_speed(
             forwards = _fitted(strip, replace(trial, line=line), pictures, options)
             if forwards.merit * (options.speeds.better if fit.stretch.line.speed < 0 else 1) > fit.merit:
                 fit = forwards
-    return fit if fit.merit > usual.merit and _keeps_moving(strip, fit, options) else None
+    return fit
 
 
 def _keeps_moving(strip: Strip, fit: Fit, options: VerifyOptions) -> bool:

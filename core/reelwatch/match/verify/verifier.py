@@ -13,7 +13,7 @@ from reelwatch.match.verify.changes import Changes
 from reelwatch.match.verify.extend import extend
 from reelwatch.match.verify.fit import Fit, FrameRange, fit_stretch
 from reelwatch.match.verify.line import Line
-from reelwatch.match.verify.speed import at_another_speed, refuse_speed
+from reelwatch.match.verify.speed import at_another_speed, refuse_speed, worth
 from reelwatch.match.verify.stretch import Stretch
 from reelwatch.model.explanation import Refusal
 from reelwatch.store.strips import Strip
@@ -57,9 +57,13 @@ def verify(
         if other := at_another_speed(strip, stretch, pictures, ranges, fit, options):
             second = _judge(other, options)
             clearly = isinstance(second, Stretch) and (
-                fit.stretch.line.at_limit or other.merit > options.speeds.better * fit.merit
+                fit.stretch.line.at_limit or worth(other, options) > options.speeds.better * worth(fit, options)
             )
-            if clearly or isinstance(verdict, Refusal) or other.merit > options.speeds.far_better * fit.merit:
+            if (
+                clearly
+                or isinstance(verdict, Refusal)
+                or worth(other, options) > options.speeds.far_better * worth(fit, options)
+            ):
                 fit, verdict = other, second
         if isinstance(verdict, Stretch):
             return Verified(_traced_back(strip, history, verdict, fit, earliest, options), verdict.start, fit.changes)
